@@ -1,0 +1,62 @@
+"""When each connection was last used, and which tools it called.
+
+A worker counts in memory and writes every few seconds, so that a call does not pay for two more writes. A crash
+loses those seconds of the chart and nothing else: limits are counted elsewhere.
+"""
+
+import threading
+from collections import Counter
+from datetime import date, datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from oauth import counters
+from oauth.prepared import Statement, moment
+
+FLUSH_SECONDS = 2
+
+_MARK_USED = Statement("""
+    UPDATE oauth_connection SET first_used_at = COALESCE(first_used_at, :at),
+        last_used_at = CASE WHEN last_used_at < :at THEN :at ELSE last_used_at END
+    WHERE id = :id
+""")
+_ADD_CALLS = Statement("""
+    INSERT INTO oauth_activity (connection_id, day, tool, calls)
+    SELECT id, :day, :tool, :calls FROM oauth_connection WHERE id = :id
+    ON CONFLICT (connection_id, day, tool) DO UPDATE SET calls = oauth_activity.calls + excluded.calls
+""")
+
+_lock = threading.Lock()
+_used: dict[UUID, datetime] = {}
+_calls: Counter[tuple[UUID, int, str]] = Counter()
+
+
+def record_use(connection_id: UUID) -> None:
+    with _lock:
+        _used[connection_id] = timezone.now()
+
+
+def record_call(connection_id: UUID, tool: str) -> None:
+    with _lock:
+        _calls[connection_id, counters.today().start, tool] += 1
+
+
+def flush() -> None:
+    with _lock:
+        used, calls = _used.copy(), _calls.copy()
+        _used.clear()
+        _calls.clear()
+    if not used and not calls:
+        return
+    # In a fixed order, so that two workers cannot deadlock.
+    with transaction.atomic():
+        for connection_id, at in sorted(used.items()):
+            _MARK_USED.rows(id=connection_id.hex, at=moment(at))
+        for (connection_id, midnight, tool), count in sorted(calls.items()):
+            _ADD_CALLS.rows(id=connection_id.hex, day=_date(midnight).isoformat(), tool=tool, calls=count)
+
+
+def _date(midnight: int) -> date:
+    return datetime.fromtimestamp(midnight, timezone.get_default_timezone()).date()

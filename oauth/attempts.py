@@ -1,0 +1,25 @@
+"""Recording how far a sign-in got and why it stopped, for the operator."""
+
+import logging
+
+from authlib.oauth2 import OAuth2Error
+
+from oauth import hashing
+from oauth.errors import cause_of
+from oauth.models import Attempt, Code
+
+log = logging.getLogger(__name__)
+
+MAX_CAUSE = 1000
+
+
+def note_fault(attempt: Attempt, fault: str, cause: str) -> None:
+    attempt.fault, attempt.cause = fault, cause[:MAX_CAUSE]
+    log.info("Sign-in attempt %s stopped with %s: %r", attempt.reference, fault, attempt.cause)
+
+
+def note_failed_exchange(code: str, error: OAuth2Error) -> None:
+    unspent = Code.objects.filter(code_hash=hashing.digest(code), connection=None)
+    Attempt.objects.filter(pk__in=unspent.values("attempt")).update(
+        fault=error.error, cause=cause_of(error)[:MAX_CAUSE]
+    )

@@ -1,0 +1,79 @@
+"""Client metadata (RFC 7591 §2). One parser serves registrations and metadata documents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jiter
+
+from oauth.clients import names, redirects
+from oauth.errors import Rejection
+
+MAX_BYTES = 32 * 1024
+MAX_REDIRECTS = 20
+
+
+@dataclass(frozen=True)
+class Metadata:
+    name: str
+    """Empty if the client gave none."""
+    redirect_uris: list[str]
+    auth_methods: list[str]
+    """As declared, the preferred one first."""
+    may_refresh: bool
+
+
+def invalid(description: str) -> Rejection:
+    return Rejection("invalid_client_metadata", description)
+
+
+def decode(body: bytes) -> dict[str, Any]:
+    try:
+        raw = jiter.from_json(body, catch_duplicate_keys=True, allow_inf_nan=False)
+    except ValueError:
+        raw = None
+    if not isinstance(raw, dict):
+        raise invalid("The metadata is not a JSON object.")
+    return raw
+
+
+def parse(raw: dict[str, Any]) -> Metadata:
+    """Fields, grant types and scopes that this server does not know are ignored."""
+    redirect_uris = _redirect_uris(raw.get("redirect_uris"))
+    grant_types = _texts(raw, "grant_types") or ["authorization_code", "refresh_token"]
+    if "authorization_code" not in grant_types:
+        raise invalid("grant_types has to include authorization_code.")
+    methods = [_text(raw, "token_endpoint_auth_method"), *_texts(raw, "token_endpoint_auth_methods_supported")]
+    return Metadata(
+        name=names.tidy(_text(raw, "client_name")),
+        redirect_uris=redirect_uris,
+        auth_methods=list(dict.fromkeys(filter(None, methods))) or ["none"],
+        may_refresh="refresh_token" in grant_types,
+    )
+
+
+def _redirect_uris(raw_uris: object) -> list[str]:
+    listed = raw_uris if isinstance(raw_uris, list) else []
+    if len(listed) > MAX_REDIRECTS:
+        raise Rejection("invalid_redirect_uri", f"A client can have at most {MAX_REDIRECTS} redirect_uris.")
+    # One bad entry does not sink the others: Cursor sends three and uses whichever is left.
+    uris = [uri for raw_uri in listed if isinstance(raw_uri, str) and (uri := redirects.for_registration(raw_uri))]
+    if not uris:
+        raise Rejection(
+            "invalid_redirect_uri",
+            "redirect_uris needs an https or loopback address, without fragment or user, and not on this server.",
+        )
+    return list(dict.fromkeys(uris))
+
+
+def _text(raw: dict[str, Any], field: str) -> str:
+    value = raw.get(field)
+    if value is not None and not isinstance(value, str):
+        raise invalid(f"{field} has to be a string.")
+    return value or ""
+
+
+def _texts(raw: dict[str, Any], field: str) -> list[str]:
+    value = raw.get(field)
+    if value is not None and not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+        raise invalid(f"{field} has to be a list of strings.")
+    return value or []

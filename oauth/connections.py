@@ -1,0 +1,68 @@
+"""The door for Connected Apps: a person's connections, what they did, and ending them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Prefetch
+from django.utils import timezone
+
+from oauth import activity, resources
+from oauth.clients import redirects
+from oauth.models import Activity, Code, Connection
+
+ACTIVITY_DAYS = 30
+
+
+@dataclass(frozen=True)
+class ConnectedApp:
+    connection: Connection
+    destination: redirects.Destination
+    resource: resources.Resource | None
+    """`None` if it is no longer served."""
+    calls_by_tool: list[tuple[str, int]]
+    """The most called first."""
+    calls_by_day: list[tuple[date, int]]
+    """Every one of the last `ACTIVITY_DAYS`, the oldest first."""
+
+
+def connected_apps(user: Any) -> list[ConnectedApp]:
+    activity.flush()
+    days = [timezone.localdate() - timedelta(days=ago) for ago in reversed(range(ACTIVITY_DAYS))]
+    recent = Prefetch("activity", Activity.objects.filter(day__gte=days[0]))
+    live = Connection.objects.live().filter(user=user).select_related("client").prefetch_related(recent)
+    return [_describe(connection, days) for connection in live.order_by("-created_at")]
+
+
+def _describe(connection: Connection, days: list[date]) -> ConnectedApp:
+    by_tool, by_day = Counter[str](), Counter[date]()
+    for count in connection.activity.all():
+        by_tool[count.tool] += count.calls
+        by_day[count.day] += count.calls
+    return ConnectedApp(
+        connection,
+        redirects.destination(connection.redirect_uri),
+        resources.find(connection.resource),
+        by_tool.most_common(),
+        [(day, by_day[day]) for day in days],
+    )
+
+
+@transaction.atomic
+def disconnect(user: Any, connection_id: UUID) -> Connection:
+    """Raises `Connection.DoesNotExist` unless it is this person's."""
+    connection = Connection.objects.select_related("client").get(pk=connection_id, user=user)
+    Code.objects.filter(user=user, client=connection.client, connection=None).delete()
+    connection.end(Connection.Cause.DISCONNECTED, user.get_username())
+    return connection
+
+
+@transaction.atomic
+def end_all(cause: Connection.Cause, actor: str, **whose: Any) -> int:
+    """End the connections of a `user` or a `client`, and the approvals that are still on their way."""
+    # Codes go first: an exchange under way holds its code's lock, so its connection is seen below.
+    Code.objects.filter(**whose).delete()
+    return Connection.objects.filter(**whose).end(cause, actor)

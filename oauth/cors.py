@@ -1,0 +1,20 @@
+"""Machine endpoints are open to pages on any origin. They take no cookies, so there is nothing to borrow."""
+
+HEADERS = {
+    "access-control-allow-origin": "*",
+    "access-control-expose-headers": "WWW-Authenticate, Retry-After, Mcp-Session-Id",
+}
+
+# The wildcard stands for the Mcp-Param-* headers, but by the Fetch standard never for Authorization.
+_REQUEST_HEADERS = (
+    "Authorization, Content-Type, MCP-Protocol-Version, Mcp-Method, Mcp-Name, Mcp-Session-Id, Last-Event-ID, *"
+)
+
+
+def preflight(methods: str) -> dict[str, str]:
+    return {
+        "allow": methods,
+        "access-control-allow-methods": methods,
+        "access-control-allow-headers": _REQUEST_HEADERS,
+        "access-control-max-age": "7200",
+    }

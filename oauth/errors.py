@@ -1,0 +1,42 @@
+"""OAuth errors. The client hears a code and a fixed sentence; the exact cause goes to the log and the attempt."""
+
+from authlib.oauth2 import OAuth2Error
+
+
+class Rejection(OAuth2Error):
+    """`description` never holds input: Authlib refuses quotes and non-ASCII text there."""
+
+    def __init__(
+        self, error: str, description: str, *, cause: str = "", status: int = 400, retry_after: int | None = None
+    ) -> None:
+        super().__init__(description, status_code=status, error=error)
+        self.cause = cause or description
+        self.retry_after = retry_after
+
+    def get_headers(self) -> list[tuple[str, str]]:
+        headers = super().get_headers()
+        if self.status_code == 401:
+            headers.append(("WWW-Authenticate", 'Basic realm="oauth"'))
+        if self.retry_after:
+            headers.append(("Retry-After", str(self.retry_after)))
+        return headers
+
+
+def invalid_request(description: str) -> Rejection:
+    return Rejection("invalid_request", description)
+
+
+def invalid_client(cause: str) -> Rejection:
+    return Rejection("invalid_client", "The client is unknown or failed to authenticate.", cause=cause, status=401)
+
+
+def invalid_grant(cause: str) -> Rejection:
+    return Rejection("invalid_grant", "The code or refresh token is not valid. Sign in again.", cause=cause)
+
+
+def invalid_target(cause: str) -> Rejection:
+    return Rejection("invalid_target", "No token can be issued for that resource.", cause=cause)
+
+
+def cause_of(error: OAuth2Error) -> str:
+    return error.cause if isinstance(error, Rejection) else error.get_error_description()

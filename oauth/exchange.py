@@ -1,0 +1,31 @@
+"""The token endpoint's work: one grant, in one transaction."""
+
+from typing import Any
+
+from authlib.oauth2 import OAuth2Error
+from django.db import transaction
+
+from oauth import attempts
+from oauth.errors import Rejection, invalid_request
+from oauth.parameters import Request
+from oauth.server import server
+
+GRANT_TYPES = ("authorization_code", "refresh_token")
+
+
+def exchange(request: Request) -> Any:
+    if request.payload.grant_type is None:
+        raise invalid_request("grant_type is missing.")
+    if request.payload.grant_type not in GRANT_TYPES:
+        raise Rejection("unsupported_grant_type", f"grant_type has to be {' or '.join(GRANT_TYPES)}.")
+    grant = server.get_token_grant(request)
+    with transaction.atomic():
+        try:
+            grant.validate_token_request()
+            return grant.create_token_response().body
+        except OAuth2Error as error:
+            # Caught inside, so that the transaction commits: a replay has just ended a connection.
+            refusal = error
+    if code := request.form.get("code"):
+        attempts.note_failed_exchange(code, refusal)
+    raise refusal

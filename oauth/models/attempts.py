@@ -1,0 +1,41 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+
+from oauth.models.clients import Client
+from oauth.models.connections import Connection
+
+
+def new_reference() -> str:
+    """People read it out to an operator, so it has no letters that look alike."""
+    return get_random_string(12, "abcdefghjkmnpqrstuvwxyz23456789")
+
+
+class Attempt(models.Model):
+    """One try at connecting an app: its request, kept on the server, and how far it got."""
+
+    class Step(models.IntegerChoices):
+        ARRIVED = 0
+        CLIENT_KNOWN = 1
+        REQUEST_VALID = 2
+        SIGNED_IN = 3
+        APPROVED = 4
+        CODE_EXCHANGED = 5
+
+    reference = models.CharField(max_length=12, unique=True, default=new_reference)
+    query = models.TextField(blank=True, help_text="The request's parameters, until it is answered.")
+    browser_hash = models.CharField(max_length=64, blank=True)
+    client = models.ForeignKey(Client, models.SET_NULL, null=True, related_name="attempts")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    connection = models.ForeignKey(Connection, models.SET_NULL, null=True, related_name="+")
+    step = models.PositiveSmallIntegerField("last step passed", choices=Step, default=Step.ARRIVED)
+    fault = models.CharField(max_length=40, blank=True, help_text="The kind of fault that stopped it.")
+    cause = models.TextField(blank=True, help_text="The exact cause.")
+    created_at = models.DateTimeField("began", default=timezone.now, db_index=True)
+
+    class Meta:
+        verbose_name = "sign-in attempt"
+
+    def __str__(self) -> str:
+        return self.reference

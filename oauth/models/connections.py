@@ -1,0 +1,108 @@
+import uuid
+from datetime import datetime
+from typing import Self
+
+from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, TokenMixin
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from oauth.models.clients import Client
+
+
+def idle_before() -> datetime:
+    return timezone.now() - settings.IDLE_LIMIT
+
+
+class Approval(models.Model):
+    """What a person agreed to. A code carries it to the token endpoint, and a connection keeps it."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="%(class)ss")
+    client = models.ForeignKey(Client, models.CASCADE, related_name="%(class)ss")
+    redirect_uri = models.TextField("redirect address")
+    scope = models.CharField(max_length=100)
+    resource = models.CharField(max_length=500)
+
+    class Meta:
+        abstract = True
+
+    def get_scope(self) -> str:
+        return self.scope
+
+
+class ConnectionQuerySet(models.QuerySet["Connection"]):
+    def live(self) -> Self:
+        return self.filter(ended_at=None, last_used_at__gt=idle_before())
+
+    def end(self, cause: "Connection.Cause", actor: str = "") -> int:
+        return self.filter(ended_at=None).update(ended_at=timezone.now(), end_cause=cause, ended_by=actor)
+
+
+class Connection(Approval, TokenMixin):
+    """One approval by one person. Every token issued from it lives and ends with it."""
+
+    class Cause(models.TextChoices):
+        DISCONNECTED = "disconnected"
+        CODE_REPLAYED = "code_replayed"
+        REFRESH_REUSED = "refresh_reused", "Old refresh token reused"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    client_authenticated = models.BooleanField(help_text="Then it has to at every refresh, and keeps its token.")
+    refresh_hash = models.CharField(max_length=64, blank=True)
+    refresh_seal_key = models.CharField(max_length=64, blank=True)
+    rotation_salt = models.CharField(max_length=64, blank=True)
+    rotated_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField("connected", default=timezone.now)
+    first_used_at = models.DateTimeField("first request", null=True, blank=True)
+    last_used_at = models.DateTimeField("last used", default=timezone.now)
+    ended_at = models.DateTimeField("ended", null=True, blank=True)
+    end_cause = models.CharField(max_length=20, choices=Cause, blank=True)
+    ended_by = models.CharField(max_length=254, blank=True)
+
+    objects = ConnectionQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    @property
+    def is_live(self) -> bool:
+        return self.ended_at is None and self.last_used_at > idle_before()
+
+    def check_client(self, client: Client) -> bool:
+        return self.client_id == client.pk
+
+    def end(self, cause: Cause, actor: str = "") -> None:
+        Connection.objects.filter(pk=self.pk).end(cause, actor)
+
+
+class Code(Approval, AuthorizationCodeMixin):
+    """A spent code stays for a while, pointing at its connection, so that a replay is recognised."""
+
+    code_hash = models.CharField(max_length=64, unique=True)
+    code_challenge = models.CharField(max_length=43)
+    expires_at = models.DateTimeField(db_index=True)
+    attempt = models.ForeignKey("Attempt", models.SET_NULL, null=True, related_name="+")
+    connection = models.ForeignKey(Connection, models.CASCADE, null=True, related_name="+")
+
+    code_challenge_method = "S256"
+
+    def __str__(self) -> str:
+        return f"code {self.pk}"
+
+    def get_redirect_uri(self) -> None:
+        """Authlib would demand it, and OAuth 2.1 clients leave it out. The grant compares one that is sent."""
+
+
+class Activity(models.Model):
+    """How often a connection called a tool on one day. Arguments are never stored."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="activity", db_index=False)
+    day = models.DateField(db_index=True)
+    tool = models.CharField(max_length=128)
+    calls = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["connection", "day", "tool"], name="one_count_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.tool}: {self.calls}"

@@ -1,0 +1,14 @@
+from django.db import models
+from django.utils import timezone
+
+
+class SigningKey(models.Model):
+    """The newest key signs. Older ones verify for as long as their rows exist."""
+
+    kid = models.CharField("key id", max_length=64, unique=True)
+    public_jwk = models.JSONField()
+    encrypted_pem = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.kid

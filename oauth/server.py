@@ -1,0 +1,40 @@
+"""Authlib, assembled: the whole policy on one screen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from authlib.oauth2.rfc6749 import AuthorizationServer, InvalidClientError, OAuth2Response
+
+from oauth.clients import authentication
+from oauth.errors import invalid_client
+from oauth.extensions import Issuer, RequiredS256
+from oauth.grants import CodeGrant, RefreshGrant
+from oauth.models import Client
+
+
+class Server(AuthorizationServer[Client, Any, OAuth2Response]):
+    def query_client(self, client_id: str) -> Client | None:
+        return Client.objects.filter(client_id=client_id).first()
+
+    def authenticate_client(self, request: Any, methods: Sequence[str], endpoint: str = "token") -> Client:
+        method = authentication.presented_method(request)
+        try:
+            return super().authenticate_client(request, [method], endpoint)
+        except InvalidClientError as error:
+            # Authlib answers 400 for most of these. On 401 a client registers again.
+            raise invalid_client(f"Authenticating by {method}: {error.description}") from None
+
+    def handle_response(self, status: int | None, body: Any, headers: list[tuple[str, str]]) -> OAuth2Response:
+        return OAuth2Response(status, body, headers)
+
+    def create_oauth2_request(self, request: Any) -> Any:
+        return request
+
+    def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
+        """Nothing listens."""
+
+
+server = Server()
+server.register_grant(CodeGrant, [RequiredS256()])
+server.register_grant(RefreshGrant)
+server.register_extension(Issuer())

@@ -1,0 +1,39 @@
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from oauth import discovery, keys, resources
+from oauth.addresses import visitor_at
+from oauth.clients import registration
+from oauth.errors import Rejection
+from oauth.exchange import exchange
+from oauth.machine import form_request, machine_endpoint
+
+
+@machine_endpoint("GET", "HEAD")
+def resource_metadata(request: HttpRequest, path: str = "") -> HttpResponse:
+    """The bare address describes `/mcp` too: Gemini CLI reads it first, and stops at a mismatch."""
+    path = path.rstrip("/")
+    resource = resources.own(settings.API_URL + path if path else resources.default_url())
+    if resource is None:
+        raise Rejection("not_found", "There is no such resource.", status=404)
+    return JsonResponse(discovery.resource_metadata(resource))
+
+
+@machine_endpoint("GET", "HEAD")
+def server_metadata(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(discovery.server_metadata())
+
+
+@machine_endpoint("GET", "HEAD")
+def jwks(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(keys.published())
+
+
+@machine_endpoint("POST")
+def register(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(registration.register(request.body, visitor_at(request.META["REMOTE_ADDR"])), status=201)
+
+
+@machine_endpoint("POST")
+def token(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(exchange(form_request(request)), headers={"Pragma": "no-cache"})
