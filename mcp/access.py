@@ -1,0 +1,32 @@
+"""Who is calling, and how a client is asked to sign in."""
+
+from mcp.callers import Caller
+from mcp.endpoint import Endpoint
+from mcp.http import Request
+from mcp.jsonrpc import Code, RpcError
+from oauth import bearer
+
+
+def authenticate(endpoint: Endpoint, request: Request) -> Caller | None:
+    """`None` if no credential was sent. A bad one is an error, and never anonymous service."""
+    authorization = request.headers.get("authorization")
+    if authorization is None:
+        return None
+    try:
+        return endpoint.service.authenticate(bearer.credential_in(authorization), endpoint.url, request.address)
+    except bearer.BearerError as error:
+        raise RpcError(
+            Code.UNAUTHORIZED if error.status == 401 else Code.FORBIDDEN,
+            str(error),
+            status=error.status,
+            headers={"www-authenticate": bearer.challenge(endpoint.url, error)},
+        ) from None
+
+
+def sign_in_challenge(endpoint: Endpoint, reason: str) -> RpcError:
+    return RpcError(
+        Code.UNAUTHORIZED,
+        f"{reason} Sign in through your app's settings for this server.",
+        status=401,
+        headers={"www-authenticate": bearer.challenge(endpoint.url)},
+    )
