@@ -1,0 +1,1 @@
+"""The screens on which a person lets an app in, and sends it away again."""

@@ -1,0 +1,85 @@
+"""The authorization endpoint, and the consent screen that it leads to."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.encoding import iri_to_uri
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from oauth import authorization
+from oauth.addresses import visitor_at
+from oauth.authorization import Answer, DeadEnd, Problem
+from oauth.models import Attempt
+
+# One cookie for each attempt, on that attempt's path, so two tabs cannot mix.
+BROWSER_COOKIE = "consent"
+
+
+def _explains_dead_ends(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @never_cache
+    @wraps(view)
+    def explained(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        try:
+            return view(request, **kwargs)
+        except DeadEnd as end:
+            context = {"problem": end.problem, "attempt": end.attempt}
+            status = 429 if end.problem is Problem.TOO_MANY else 400
+            return render(request, "consent/dead_end.html", context, status=status)
+
+    return explained
+
+
+@require_safe
+@_explains_dead_ends
+def authorize(request: HttpRequest) -> HttpResponse:
+    visitor = visitor_at(request.META["REMOTE_ADDR"])
+    attempt, browser_secret = authorization.begin(request.META.get("QUERY_STRING", ""), visitor)
+    response = _show(request, attempt)
+    response.set_cookie(
+        BROWSER_COOKIE,
+        browser_secret,
+        max_age=authorization.LIFETIME,
+        path=_address(attempt),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@_explains_dead_ends
+def consent(request: HttpRequest, reference: str) -> HttpResponse:
+    attempt = authorization.resume(reference, request.COOKIES.get(BROWSER_COOKIE, ""))
+    decision = request.POST.get("decision")
+    if decision not in ("approve", "deny") or not request.user.is_authenticated:
+        return _show(request, attempt)
+    return _send_back(request, attempt, authorization.decide(attempt, request.user, approved=decision == "approve"))
+
+
+def _show(request: HttpRequest, attempt: Attempt) -> HttpResponse:
+    review = authorization.review(attempt, request.user if request.user.is_authenticated else None)
+    if review is None:
+        return redirect_to_login(_address(attempt))
+    if isinstance(review, Answer):
+        return _send_back(request, attempt, review)
+    context = {"review": review, "here": _address(attempt), "idle_days": settings.IDLE_LIMIT.days}
+    return render(request, "consent/consent.html", context)
+
+
+def _send_back(request: HttpRequest, attempt: Attempt, answer: Answer) -> HttpResponse:
+    if not answer.automatic:
+        return render(request, "consent/way_back.html", {"answer": answer, "attempt": attempt}, status=400)
+    # Django's redirect class would refuse an app's own scheme, such as cursor://.
+    return HttpResponse(status=303, headers={"Location": iri_to_uri(answer.location)})
+
+
+def _address(attempt: Attempt) -> str:
+    return reverse("consent", args=[attempt.reference])

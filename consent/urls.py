@@ -1,0 +1,11 @@
+from django.urls import path, re_path
+
+from consent import connected_apps, screen
+
+urlpatterns = [
+    re_path(r"^api/oauth/authorize/?$", screen.authorize),
+    path("consent/<slug:reference>/", screen.consent, name="consent"),
+    path("settings/apps/", connected_apps.index, name="connected_apps"),
+    path("settings/apps/<uuid:connection_id>/disconnect/", connected_apps.disconnect, name="disconnect"),
+    path("settings/apps/disconnect-all/", connected_apps.disconnect_all, name="disconnect_all"),
+]

@@ -1,0 +1,42 @@
+from typing import Any, ClassVar
+
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.db import models
+from django.utils import timezone
+
+
+def default_plan() -> str:
+    return settings.DEFAULT_PLAN
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_user(self, email: str, password: str | None, *, confirmed: bool = True, **fields: Any) -> "User":
+        from allauth.account.models import EmailAddress  # Its models import this one.
+
+        user = self.model(email=email.lower(), **fields)
+        user.set_password(password)
+        user.save()
+        EmailAddress.objects.create(user=user, email=user.email, primary=True, verified=confirmed)
+        return user
+
+    def create_superuser(self, email: str, password: str | None) -> "User":
+        return self.create_user(email, password, is_staff=True, is_superuser=True)
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    email = models.EmailField(unique=True)
+    plan = models.ForeignKey("plans.Plan", models.PROTECT, default=default_plan, related_name="users")
+    language = models.CharField(max_length=2, blank=True)
+    is_active = models.BooleanField(default=True)
+    is_staff = models.BooleanField(default=False)
+    date_joined = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+
+    class Meta:
+        verbose_name = "person"
+        verbose_name_plural = "people"

@@ -1,0 +1,151 @@
+"""What an operator can set, read from the environment and `.env`, and checked once at start-up."""
+
+import os
+from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    IPvAnyNetwork,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from oauth.addresses import is_loopback
+
+CLAUDE_AI_NETWORK: IPv4Network | IPv6Network = IPv4Network("160.79.104.0/21")
+
+
+def _origin(raw: str) -> str:
+    url = HttpUrl(raw)
+    if url.path not in (None, "/") or url.query or url.fragment or url.username:
+        raise ValueError("give only a scheme and a host, such as https://app.example.org")
+    if url.scheme != "https" and not is_loopback(url.host):
+        raise ValueError("use https, unless the host is localhost")
+    return str(url).rstrip("/")
+
+
+def _split(raw: object) -> object:
+    return [part.strip() for part in raw.split(",") if part.strip()] if isinstance(raw, str) else raw
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_split)]
+
+
+class Env(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SATELIT_", env_file=".env", extra="ignore", use_attribute_docstrings=True
+    )
+
+    app_url: Origin | None = None
+    """Address of the pages and the authorization server. Default: `http://localhost:<port>`."""
+    api_url: Origin | None = None
+    """Address of MCP and REST. Default: the same."""
+    port: Annotated[int, Field(ge=1, le=65535)] = 8000
+    """The port that `serve` listens on when it is given no `--port`."""
+    data_dir: Path = Field(default_factory=lambda: user_data_path("satelit", appauthor=False))
+    """Holds SQLite and the generated secret. Default: the platform's user data folder."""
+    database_url: str = Field("", validation_alias="DATABASE_URL")
+    """`postgres://user:password@host/name`. Default: SQLite in the data folder."""
+    redis_url: str = Field("", validation_alias="REDIS_URL")
+    """Makes Redis the cache, and hands the jobs to Celery's worker and beat."""
+    secret_key: str = ""
+    """Signs cookies and encrypts stored keys. Generated for SQLite; required with `DATABASE_URL`."""
+    old_secret_keys: Words = []
+    """Earlier secret keys, which still decrypt."""
+    email_url: str = ""
+    """`smtp://…`, `submission://…` (STARTTLS), or `console:`, which is the default on loopback."""
+    email_from: str = ""
+    """The sender of e-mails. Default: `no-reply@` the host of the pages."""
+    proxy_hops: NonNegativeInt | None = None
+    """How many proxies of yours append to `X-Forwarded-For`. Has to be set off loopback."""
+    shared_networks: Networks = [CLAUDE_AI_NETWORK]
+    """Address ranges of hosted assistants, whose per-address limits are 100 times larger."""
+    internal_hosts: Words = []
+    """`host:port` pairs that may be fetched although private or not on port 443."""
+    name: Annotated[str, Field(min_length=1, max_length=60)] = "Satelit"
+    """The service's name on pages, in e-mails and to clients."""
+    currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "MDL"
+    """The currency of all amounts."""
+    time_zone: ZoneInfo = ZoneInfo("Europe/Chisinau")
+    """Daily limits end at midnight here."""
+    apps: Words = ["satelit.prices"]
+    """Django apps whose `tools` module is served. They may lie in the current folder."""
+    signup: Words = ["open"]
+    """`open`, `closed`, or a list of e-mail domains."""
+    default_plan: str = "free"
+    """The plan of a new account."""
+    access_token_seconds: PositiveInt = 3600
+    """Life of an access token."""
+    outside_token_seconds: PositiveInt = 300
+    """Life of an access token for an outside MCP server, which may not see a disconnection."""
+    code_seconds: PositiveInt = 300
+    """Life of an authorization code."""
+    refresh_grace_seconds: NonNegativeInt = 300
+    """How long the refresh token before the current one still works."""
+    idle_days: PositiveInt = 60
+    """A connection ends after this long without use."""
+    registrations_per_hour: NonNegativeInt = 10
+    """Client registrations that nobody has approved, per address."""
+    trial_calls: NonNegativeInt = 5
+    """Tool calls a day, per address, without signing in."""
+    redirect_exceptions: Words = ["cursor://anysphere.cursor-mcp/oauth/callback"]
+    """Redirect addresses that are allowed although neither https nor loopback."""
+    jwks_host_pairs: Words = ["accountlinking.google.com=www.gstatic.com"]
+    """`document host=key host`, for clients whose keys are on another host than their document."""
+
+    @property
+    def app(self) -> str:
+        return self.app_url or _origin(f"http://localhost:{self.port}")
+
+    @property
+    def api(self) -> str:
+        return self.api_url or self.app
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(urlsplit(self.app).hostname)
+
+    @model_validator(mode="after")
+    def _refuse_unsafe_combinations(self) -> Self:
+        faults = {
+            "set SATELIT_SECRET_KEY, which DATABASE_URL requires": self.database_url and not self.secret_key,
+            "set SATELIT_EMAIL_URL to smtp://…, or to console: for a trial": (
+                not self.on_loopback and not self.email_url
+            ),
+            "set SATELIT_PROXY_HOPS to the number of proxies in front of the server": (
+                not self.on_loopback and self.proxy_hops is None
+            ),
+            "unset AUTHLIB_INSECURE_TRANSPORT": os.environ.get("AUTHLIB_INSECURE_TRANSPORT"),
+        }
+        if cures := [cure for cure, applies in faults.items() if applies]:
+            raise ValueError("; ".join(cures))
+        return self
+
+
+def variable(field: str) -> str:
+    return field if field.isupper() else f"SATELIT_{field.upper()}"
+
+
+def read() -> Env:
+    try:
+        return Env()
+    except ValidationError as error:
+        faults = [
+            (f"{variable(str(fault['loc'][0]))}: " if fault["loc"] else "") + fault["msg"].removeprefix("Value error, ")
+            for fault in error.errors()
+        ]
+        raise ImproperlyConfigured("; ".join(faults)) from None

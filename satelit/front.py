@@ -1,0 +1,108 @@
+"""The front door: MCP addresses go straight to their adapter, and everything else goes to Django.
+
+Django's ASGI handler and middleware would cost ten times as much as a whole MCP call.
+"""
+
+import asyncio
+import re
+from ipaddress import ip_address
+from typing import Any
+
+import orjson
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection
+
+from mcp import asgi
+from mcp.asgi import Receive, Scope, Send
+from mcp.crew import Crew
+from mcp.http import Reply
+from oauth import discovery, hosts
+from satelit import endpoints
+from satelit.background import Background
+
+PAGE_THREADS = 12
+CALL_THREADS = 24
+FORM_LIMIT = 2**20
+
+# As some load balancers write an address.
+_WITH_PORT = re.compile(r"^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$")
+
+
+class Front:
+    def __init__(self) -> None:
+        self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
+        # SQLite has one writer and no network to wait for.
+        self._crew = Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS)
+        self._scheme = settings.APP_URL.partition(":")[0]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await _live(receive, send)
+            return
+        headers = asgi.read_headers(scope)
+        scope["client"] = (_client_address(scope, headers), 0)
+        try:
+            if endpoint := endpoints.by_path.get(scope["path"].removesuffix("/")):
+                await asgi.send_reply(send, await asgi.serve(endpoint, self._crew, headers, scope, receive))
+            else:
+                await self._serve_by_django(headers, scope, receive, send)
+        except asgi.Abandoned:
+            await asgi.send_reply(send, Reply(408, headers={"connection": "close"}))
+        except _TurnedAway as refusal:
+            await asgi.send_reply(send, refusal.reply)
+
+    async def _serve_by_django(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
+        host = headers.get("host", "")
+        if not hosts.serves_app(host) and not hosts.serves_api(host):
+            raise _TurnedAway(400, f"Unknown Host. This server is at {settings.APP_URL} (SATELIT_APP_URL).")
+        if not _belongs_on(host, scope["path"]):
+            raise _TurnedAway(404, "This address is not served on this host.")
+        if not scope["query_string"].isascii():
+            raise _TurnedAway(400, "The query is not URL-encoded.")
+        # Read here, a slow body holds no thread, and a chunked one gets the length that WSGI needs.
+        body = await asgi.read_body(receive, headers, FORM_LIMIT)
+        if body is None:
+            raise _TurnedAway(413, f"The body is over {FORM_LIMIT} bytes.")
+
+        async def replay() -> dict[str, Any]:
+            return {"type": "http.request", "body": body}
+
+        # WSGI cannot tell an underscore in a header's name from a hyphen.
+        scope["headers"] = [each for each in scope["headers"] if each[0] != b"content-length" and b"_" not in each[0]]
+        scope["headers"].append((b"content-length", b"%d" % len(body)))
+        scope["scheme"] = self._scheme
+        await self._django(scope, replay, send)
+
+
+class _TurnedAway(Exception):
+    def __init__(self, status: int, description: str) -> None:
+        self.reply = Reply(status, orjson.dumps({"error": "invalid_request", "error_description": description}))
+
+
+def _client_address(scope: Scope, headers: dict[str, str]) -> str:
+    """Each of our proxies appends one address. Whatever stands further left, the client wrote itself."""
+    peer: str = scope["client"][0] if scope.get("client") else ""
+    if not settings.PROXY_HOPS:
+        return peer
+    try:
+        forwarded = headers["x-forwarded-for"].split(",")[-settings.PROXY_HOPS].strip()
+        return str(ip_address(_WITH_PORT.sub(r"\1\2", forwarded)))
+    except (LookupError, ValueError):
+        return peer
+
+
+def _belongs_on(host: str, path: str) -> bool:
+    if path.startswith("/.well-known/oauth-authorization-server"):
+        return True  # Clients of 2025-03-26 look for it on the MCP host.
+    return hosts.serves_api(host) if path.startswith(discovery.RESOURCE_METADATA_PATH) else hosts.serves_app(host)
+
+
+async def _live(receive: Receive, send: Send) -> None:
+    await receive()
+    background = Background()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await asyncio.to_thread(background.stop)
+    await send({"type": "lifespan.shutdown.complete"})

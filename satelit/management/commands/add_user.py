@@ -1,0 +1,40 @@
+import getpass
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from allauth.account.models import EmailAddress
+from django.conf import settings
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.core.management import CommandError
+from django.db import transaction
+
+from satelit.accounts.models import User
+from satelit.management.base import SatelitCommand
+from satelit.management.commands.set_plan import find_plan
+
+
+class Command(SatelitCommand):
+    help = "Create an account. The password comes from a prompt, or from one line of standard input."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("email")
+        parser.add_argument("--plan", metavar="SLUG", default=settings.DEFAULT_PLAN, help="default: %(default)s")
+        parser.add_argument("--unconfirmed", action="store_true", help="leave the address to be confirmed")
+        parser.add_argument("--admin", action="store_true", help="give it every right in the admin")
+
+    def handle(self, *args: Any, email: str, plan: str, unconfirmed: bool, admin: bool, **options: Any) -> None:
+        email = email.strip().lower()
+        fields = {"plan": find_plan(plan), "is_staff": admin, "is_superuser": admin}
+        try:
+            User(email=email, **fields).full_clean(exclude=["password"])
+            if EmailAddress.objects.filter(email=email, verified=True).exists():
+                raise ValidationError("Another account has confirmed this address.")
+            password = getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+            validate_password(password)
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from None
+        with transaction.atomic():
+            user = User.objects.create_user(email, password, confirmed=not unconfirmed, **fields)
+        self.stdout.write(f"Created {user.email} on {user.plan}.")

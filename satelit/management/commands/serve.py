@@ -1,0 +1,60 @@
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import connections
+
+from satelit import preparation
+from satelit.management.base import SatelitCommand
+
+SHUTDOWN_SECONDS = 60
+
+
+class Command(SatelitCommand):
+    help = "Prepare the database, then serve. SIGTERM lets running requests finish."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: loopback only)")
+        parser.add_argument("--port", type=int, default=settings.ENV.port, help="default: %(default)s")
+        parser.add_argument("--workers", type=int, default=1, help="server processes (default: 1)")
+
+    def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers has to be at least 1.")
+        _check_free(host, port)
+        preparation.prepare()
+        connections.close_all()
+        address = f"{settings.API_URL}/mcp"
+        label = "-".join(settings.SERVICE_NAME.lower().split())
+        self.stdout.write(
+            f"{settings.SERVICE_NAME} is at {settings.APP_URL}\n"
+            f"  MCP address:  {address}\n"
+            f"  Claude Code:  claude mcp add --transport http {label} {address}\n"
+        )
+        self.stdout.flush()
+        uvicorn.run(
+            "satelit.asgi:application",
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            # Longer than clients and proxies keep a connection, so that they are the ones to close it.
+            timeout_keep_alive=125,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise CommandError(f"cannot listen on {host}:{port}: {error.strerror}") from None

@@ -1,0 +1,44 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from satelit.management.base import SatelitCommand
+from satelit.plans.limits import LIMITS, UNLIMITED
+from satelit.plans.models import Plan
+
+
+class Command(SatelitCommand):
+    help = "Change a plan's limits. Running servers apply them from the next call."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+        parser.add_argument(
+            "changes", nargs="+", metavar="LIMIT=N", help=f"N is a number or `none`. Limits: {', '.join(LIMITS)}"
+        )
+
+    def handle(self, *args: Any, slug: str, changes: list[str], **options: Any) -> None:
+        plan = find_plan(slug)
+        plan.limits |= dict(map(_read_change, changes))
+        plan.save(update_fields=["limits"])
+        shown = (f"{name}={str(plan.limits.get(name)).lower()}" for name in LIMITS)
+        self.stdout.write(f"{plan}: {' '.join(shown)}")
+
+
+def find_plan(slug: str) -> Plan:
+    plans = Plan.objects.in_bulk()
+    if slug not in plans:
+        raise CommandError(f"there is no plan {slug!r}. The plans are {', '.join(plans)}.")
+    return plans[slug]
+
+
+def _read_change(raw: str) -> tuple[str, int | None]:
+    name, _, value = raw.lower().partition("=")
+    if name not in LIMITS:
+        raise CommandError(f"there is no limit {name!r}. The limits are {', '.join(LIMITS)}.")
+    if value == "none":
+        return name, None
+    least = LIMITS[name].least
+    if not (value.isdecimal() and len(value) < 20 and least <= int(value) <= UNLIMITED):
+        raise CommandError(f"{raw!r}: write {name}=N, with N from {least} to {UNLIMITED}, or {name}=none.")
+    return name, int(value)

@@ -1,0 +1,32 @@
+from django.conf import settings
+from django.db import models
+
+
+class Plan(models.Model):
+    slug = models.SlugField(primary_key=True)
+    name = models.CharField(max_length=60, help_text="Shown after the service's name.")
+    rank = models.PositiveSmallIntegerField(unique=True, help_text="A higher plan includes the lower ones.")
+    limits = models.JSONField(default=dict, help_text="By limit name; null means no limit.")
+
+    class Meta:
+        ordering = ["rank"]
+
+    def __str__(self) -> str:
+        return f"{settings.SERVICE_NAME} {self.name}"
+
+
+class Usage(models.Model):
+    """What one account has spent on one day. A single upsert in `allowances` counts and checks a call."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_index=False)
+    day = models.BigIntegerField(help_text="Its midnight, in seconds since the epoch.")
+    day_calls = models.PositiveIntegerField()
+    minute = models.BigIntegerField(help_text="Of the latest call, in seconds since the epoch.")
+    minute_calls = models.PositiveIntegerField()
+    last_call_counted = models.BooleanField(help_text="Whether the latest call fitted into the day.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "day"], name="one_usage_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.day_calls} calls"

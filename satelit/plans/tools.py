@@ -1,0 +1,38 @@
+from datetime import datetime
+
+from django.utils.translation import gettext_lazy as _
+from typing_extensions import TypedDict
+
+from mcp import tool
+from oauth import counters
+from satelit.plans.customers import Customer
+from satelit.plans.limits import LIMITS
+from satelit.plans.refusals import title
+
+
+class Resets(TypedDict):
+    minute: datetime
+    day: datetime
+
+
+class Account(TypedDict):
+    email: str
+    email_confirmed: bool
+    plan: str
+    limits: dict[str, int | None]
+    used: dict[str, int]
+    resets_at: Resets
+
+
+@tool(title=_("See your plan and limits"), read_only=True, metered=False)
+def get_account(caller: Customer) -> Account:
+    """The person's account: plan, limits (null is unlimited), what is used and when it resets."""
+    minute = counters.this_minute()
+    return {
+        "email": caller.email,
+        "email_confirmed": caller.confirmed,
+        "plan": title(caller.plan),
+        "limits": {name: caller.allowed(limit) for name, limit in LIMITS.items()},
+        "used": caller.used,
+        "resets_at": {"minute": minute.ends_at, "day": counters.day_of(minute).ends_at},
+    }

@@ -1,0 +1,53 @@
+"""Bringing a database to the state in which it can be served: tables, plans and a signing key."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.core.management.commands import migrate
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from oauth import keys
+from satelit import storage
+from satelit.plans.models import Plan
+from satelit.plans.seeding import ensure_plans
+
+_ADVISORY_LOCK = int.from_bytes(b"satelit")
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Several workers or machines may start at once."""
+    if connection.vendor == "sqlite":
+        with storage.folder_lock(settings.DATA_DIR):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+
+
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def seed() -> None:
+    call_command("createcachetable", verbosity=0)
+    ensure_plans()
+    keys.ensure_usable()
+    if not Plan.objects.filter(slug=settings.DEFAULT_PLAN).exists():
+        raise ImproperlyConfigured(f"SATELIT_DEFAULT_PLAN: there is no plan {settings.DEFAULT_PLAN!r}.")
+
+
+def prepare() -> None:
+    with alone():
+        if not is_migrated():
+            call_command(migrate.Command(), verbosity=0, interactive=False, skip_checks=True)
+        seed()

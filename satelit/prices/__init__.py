@@ -1,0 +1,1 @@
+"""Comparing shop prices: the shipped tools, which another app can replace."""

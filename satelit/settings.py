@@ -1,0 +1,165 @@
+"""Django's settings, derived from `satelit.env`. Operators set variables and leave this file alone."""
+
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_email_url
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from oauth.addresses import LOOPBACK_HOSTS
+from satelit import env, storage
+from satelit.accounts.settings import *  # noqa: F403
+
+django_stubs_ext.monkeypatch()
+
+ENV = env.read()
+PACKAGE_DIR = Path(__file__).parent
+
+# The service
+
+APP_URL = ENV.app
+API_URL = ENV.api
+ON_LOOPBACK = ENV.on_loopback
+SERVICE_NAME = ENV.name
+DATA_DIR = ENV.data_dir
+TOOL_APPS = ENV.apps
+CURRENCY = ENV.currency
+SIGNUP = [word.lower() for word in ENV.signup]
+DEFAULT_PLAN = ENV.default_plan
+TRIAL_CALLS = ENV.trial_calls
+PROXY_HOPS = ENV.proxy_hops or 0
+SHARED_NETWORKS = ENV.shared_networks
+INTERNAL_HOSTS = [pair.lower() for pair in ENV.internal_hosts]
+REDIS_URL = ENV.redis_url
+
+# The authorization server
+
+ACCESS_TOKEN_LIFETIME = timedelta(seconds=ENV.access_token_seconds)
+OUTSIDE_TOKEN_LIFETIME = timedelta(seconds=ENV.outside_token_seconds)
+CODE_LIFETIME = timedelta(seconds=ENV.code_seconds)
+REFRESH_GRACE = timedelta(seconds=ENV.refresh_grace_seconds)
+IDLE_LIMIT = timedelta(days=ENV.idle_days)
+REGISTRATIONS_PER_HOUR = ENV.registrations_per_hour
+REDIRECT_EXCEPTIONS = ENV.redirect_exceptions
+JWKS_HOST_PAIRS = [pair.lower() for pair in ENV.jwks_host_pairs]
+
+# Django
+
+DEBUG = False
+SECRET_KEY = storage.secret_key(ENV)
+SECRET_KEY_FALLBACKS = ENV.old_secret_keys
+ROOT_URLCONF = "satelit.urls"
+AUTH_USER_MODEL = "accounts.User"
+DATABASES = {"default": storage.database(ENV)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+    if REDIS_URL
+    else {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "cache"}
+}
+
+INSTALLED_APPS = [
+    "satelit",
+    "satelit.accounts",
+    "satelit.plans",
+    "satelit.site",
+    *TOOL_APPS,
+    "consent",
+    "mcp",
+    "oauth",
+    "allauth",
+    "allauth.account",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "satelit.middleware.see_other_after_forms",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the package; a checkout has them beside it.
+        "DIRS": [next(filter(Path.is_dir, (PACKAGE_DIR / "templates", PACKAGE_DIR.parent / "templates")))],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "satelit.site.context.service",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+TIME_ZONE = ENV.time_zone.key
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
+
+# Browsers
+
+ALLOWED_HOSTS = [urlsplit(url).hostname or "" for url in (APP_URL, API_URL)]
+ALLOWED_HOSTS += LOOPBACK_HOSTS if ON_LOOPBACK else ()
+CSRF_TRUSTED_ORIGINS = [APP_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = APP_URL.startswith("https:")
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SESSION_COOKIE_SECURE else 0
+# Clients open the sign-in in a popup and watch it; Django's default policy would cut them off.
+SECURE_CROSS_ORIGIN_OPENER_POLICY = "unsafe-none"
+# No form-action: browsers apply it to every redirect after a form, the client's own included.
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+# E-mail
+
+try:
+    _mail = dj_email_url.parse(ENV.email_url or "console:")
+except ValueError:
+    _mail = {}
+if "EMAIL_BACKEND" not in _mail:
+    raise ImproperlyConfigured("SATELIT_EMAIL_URL: write it as smtp://user:password@host:port, or console:")
+globals().update(_mail, EMAIL_TIMEOUT=_mail.get("EMAIL_TIMEOUT") or 20)
+DEFAULT_FROM_EMAIL = ENV.email_from or f"no-reply@{urlsplit(APP_URL).hostname}"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "INFO"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # At DEBUG, Authlib logs whole tokens.
+        "authlib": {"level": "INFO"},
+    },
+}

@@ -1,0 +1,151 @@
+"""Every test talks HTTP to the real application, which one thread of the test process serves on loopback."""
+
+import itertools
+import threading
+from datetime import datetime, time, timedelta
+
+import hypothesis
+import pytest
+import time_machine
+import uvicorn
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from oauth import activity
+from satelit import preparation
+from satelit.accounts.models import User
+from satelit.plans.models import Plan
+from satelit.plans.seeding import ensure_plans
+from tests.support import scratch
+from tests.support.app import App
+from tests.support.browser import PASSWORD, Browser
+from tests.support.installation import Installation, eventually
+from tests.support.mcp_client import McpClient
+
+KEPT_TABLES = {"django_migrations", "django_content_type", "auth_permission", "oauth_signingkey"}
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def url(django_test_environment, django_db_blocker):
+    """The address of the running service."""
+    with scratch.database(connection.settings_dict["NAME"]), django_db_blocker.unblock():
+        preparation.prepare()
+        server = uvicorn.Server(
+            uvicorn.Config(
+                "satelit.asgi:application",
+                port=settings.ENV.port,
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                timeout_keep_alive=600,
+            )
+        )
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
+        eventually(lambda: server.started)
+        yield settings.APP_URL
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(autouse=True)
+def _fresh_database(url):
+    """The server's threads see only what is committed, so a test is undone by deleting."""
+    yield
+    activity.flush()
+    tables = {*connection.introspection.django_table_names(only_existing=True), "cache"} - KEPT_TABLES
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in sorted(tables):
+            cursor.execute(f"DELETE FROM {table}")
+        ensure_plans()
+
+
+@pytest.fixture
+def clock():
+    """Stands still at noon tomorrow, until `clock.shift(timedelta(...))`."""
+    noon = datetime.combine(timezone.localdate() + timedelta(days=1), time(12), timezone.get_default_timezone())
+    with time_machine.travel(noon.timestamp(), tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def make_user():
+    numbers = itertools.count(1)
+
+    def make(plan="free", **fields):
+        return User.objects.create_user(f"person{next(numbers)}@example.com", PASSWORD, plan_id=plan, **fields)
+
+    return make
+
+
+@pytest.fixture
+def user(make_user):
+    return make_user()
+
+
+@pytest.fixture
+def browser_of(url):
+    def signed_in(user):
+        browser = Browser(url)
+        browser.sign_in(user.email)
+        return browser
+
+    return signed_in
+
+
+@pytest.fixture
+def browser(browser_of, user):
+    """Signed in as `user`."""
+    return browser_of(user)
+
+
+@pytest.fixture
+def app(url):
+    """A registered public client."""
+    return App(url).register()
+
+
+@pytest.fixture
+def tokens(app, browser):
+    return app.connect(browser)
+
+
+@pytest.fixture
+def mcp_of(app, browser_of):
+    return lambda user: app.mcp(app.connect(browser_of(user)))
+
+
+@pytest.fixture
+def mcp(app, tokens):
+    """An MCP client that acts for `user`."""
+    return app.mcp(tokens)
+
+
+@pytest.fixture
+def stranger(url):
+    """An MCP client without a token."""
+    return McpClient(f"{url}/mcp")
+
+
+@pytest.fixture
+def set_limits():
+    def change(slug, **limits):
+        plan = Plan.objects.get(slug=slug)
+        plan.limits |= limits
+        plan.save()
+
+    return change
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """A second Satelit, apart from the one at `url`. On PostgreSQL it needs `migrate` or `serving()` first."""
+    name = scratch.database_name()
+    with scratch.database(name):
+        yield Installation(tmp_path, name)

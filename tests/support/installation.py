@@ -1,0 +1,79 @@
+"""Satelit as an operator runs it: real commands and server processes, with a folder and database of their own."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from tests.support import scratch
+from tests.support.browser import PASSWORD, Browser
+
+ROOT = Path(__file__).parents[2]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s: {condition}"
+        time.sleep(0.05)
+    return outcome
+
+
+class Installation:
+    def __init__(self, folder, database):
+        self.folder = folder
+        self.program = [sys.executable, str(ROOT / "manage.py")]
+        self.environment = scratch.environment(folder / "data", database)
+        self.port = scratch.free_port()
+        self.url = f"http://localhost:{self.port}"
+        self.log = folder / "server.log"
+
+    def attempt(self, *arguments, stdin="", **variables):
+        return subprocess.run(
+            [*self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment | variables,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    def run(self, *arguments, **options):
+        done = self.attempt(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def signed_in(self, email, *options):
+        self.run("add_user", email, *options, stdin=PASSWORD)
+        browser = Browser(self.url)
+        browser.sign_in(email)
+        return browser
+
+    @contextmanager
+    def running(self, *command, **variables):
+        with self.log.open("a") as log:
+            process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment | variables, stdout=log, stderr=log
+            )
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(90)
+
+    @contextmanager
+    def serving(self, *options, **variables):
+        with self.running(*self.program, "serve", "--port", str(self.port), *options, **variables) as process:
+            eventually(lambda: self._answers(process))
+            yield process
+
+    def _answers(self, process):
+        assert process.poll() is None, self.log.read_text()
+        try:
+            return httpx.get(f"{self.url}/api/oauth/jwks", verify=False)
+        except httpx.TransportError:
+            return None
