@@ -3,7 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN = $(VENV)/bin
 
-.PHONY: run test lint lock
+.PHONY: run test test-browser test-interop test-packaging lint lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -11,6 +11,9 @@ run: $(VENV)/.installed .env
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
+
+test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
+	$(BIN)/pytest -m $* tests/$*
 
 lint: $(VENV)/.installed-dev .env
 	$(BIN)/ruff check .
