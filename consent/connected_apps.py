@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from consent import charts
 from oauth import connections
 from oauth.models import Connection
 
@@ -19,7 +20,8 @@ from oauth.models import Connection
 @never_cache
 @login_required
 def index(request: HttpRequest) -> HttpResponse:
-    context = {"apps": connections.connected_apps(request.user), "idle_days": settings.IDLE_LIMIT.days}
+    rows = [(app, charts.activity_of(app)) for app in connections.connected_apps(request.user)]
+    context = {"rows": rows, "idle_days": settings.IDLE_LIMIT.days}
     return render(request, "consent/connected_apps.html", context)
 
 

@@ -1,6 +1,15 @@
+from math import ceil
+
 from django.conf import settings
 from django.http import HttpRequest
 
+from satelit.accounts.settings import SignupPolicy
 
-def service(request: HttpRequest) -> dict[str, str]:
-    return {"service_name": settings.SERVICE_NAME}
+
+def service(request: HttpRequest) -> dict[str, object]:
+    return {
+        "service_name": settings.SERVICE_NAME,
+        "app_url": settings.APP_URL,
+        "signup": SignupPolicy(settings.SIGNUP),
+        "token_minutes": ceil(settings.ACCESS_TOKEN_LIFETIME.total_seconds() / 60),
+    }

@@ -1,0 +1,45 @@
+"""A connection's activity, scaled for drawing as bars."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from oauth.connections import ConnectedApp
+
+# One call beside a thousand still has to show.
+SHORTEST_PERCENT = 4
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: date | str
+    calls: int
+    percent: int
+    """Of the longest bar. Whole, because some languages would write a fraction with a comma, which SVG rejects."""
+
+    @property
+    def rest(self) -> int:
+        return 100 - self.percent
+
+
+@dataclass(frozen=True)
+class Chart:
+    days: list[Bar]
+    tools: list[Bar]
+
+    @property
+    def total(self) -> int:
+        return sum(bar.calls for bar in self.days)
+
+    @property
+    def busiest(self) -> Bar:
+        return max(self.days, key=lambda bar: bar.calls)
+
+
+def activity_of(app: ConnectedApp) -> Chart:
+    return Chart(_bars(app.calls_by_day), _bars(app.calls_by_tool))
+
+
+def _bars(counts: Sequence[tuple[date | str, int]]) -> list[Bar]:
+    most = max((calls for _, calls in counts), default=0)
+    return [Bar(label, calls, max(100 * calls // most, SHORTEST_PERCENT) if calls else 0) for label, calls in counts]

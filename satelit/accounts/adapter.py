@@ -1,0 +1,59 @@
+"""Where allauth asks us: who may sign up, how e-mail goes out, and what a password reset ends."""
+
+import logging
+from typing import Any
+from urllib.parse import urlsplit
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.signals import password_reset
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.dispatch import receiver
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from oauth import connections
+from oauth.models import Connection
+from satelit.accounts.models import User
+from satelit.accounts.settings import SignupPolicy
+
+log = logging.getLogger(__name__)
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return SignupPolicy(settings.SIGNUP).is_open
+
+    def validate_unique_email(self, email: str) -> str:
+        """Sees only new addresses. `clean_email` would also keep people whom an admin added from a reset."""
+        policy = SignupPolicy(settings.SIGNUP)
+        if not policy.admits(email):
+            raise ValidationError(_("Use an address at %(domains)s.") % {"domains": ", ".join(policy.domains)})
+        return email
+
+    def format_email_subject(self, subject: str) -> str:
+        return f"[{settings.SERVICE_NAME}] {subject}"
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        # allauth builds these from the request's Host, which the sender chooses.
+        links = {name: _on_our_host(link) for name, link in context.items() if name.endswith("_url")}
+        site = {"name": settings.SERVICE_NAME, "domain": urlsplit(settings.APP_URL).netloc}
+        try:
+            super().send_mail(template_prefix, email, context | links | {"current_site": site})
+        except OSError as error:
+            log.error("An e-mail could not be sent; check SATELIT_EMAIL_URL: %r", error)
+            messages.error(self.request, _("We could not send the e-mail. Try again in a few minutes."))
+        else:
+            if "activate_url" in links:
+                messages.info(self.request, _("We sent a confirmation link to %(email)s.") % {"email": email})
+
+
+def _on_our_host(link: str) -> str:
+    return settings.APP_URL + urlsplit(link)._replace(scheme="", netloc="").geturl()
+
+
+@receiver(password_reset)
+def _end_access(user: User, **kwargs: Any) -> None:
+    """Whoever knew the old password may have connected an app with it."""
+    connections.end_all(Connection.Cause.DISCONNECTED, "password reset", user=user)

@@ -1,0 +1,85 @@
+"""The home page: how to add this service to each client, and what its tools take."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import orjson
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.text import slugify
+from django.views.decorators.http import require_safe
+
+from mcp.tools import Tool
+from oauth.addresses import is_loopback
+from satelit import endpoints
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a person types or clicks to add the server at `address` under the name `label`."""
+
+    label: str
+    address: str
+
+    @property
+    def is_local(self) -> bool:
+        return is_loopback(urlsplit(self.address).hostname)
+
+    @property
+    def commands(self) -> dict[str, str]:
+        return {
+            "claude_add": f"claude mcp add --transport http {self.label} {self.address}",
+            "claude_login": f"claude mcp login {self.label}",
+            "codex_add": f"codex mcp add {self.label} --url {self.address}",
+            "gemini_add": f"gemini mcp add --transport http {self.label} {self.address}",
+            "gemini_login": f"/mcp auth {self.label}",
+        }
+
+    @property
+    def cursor_link(self) -> str:
+        config = b64encode(orjson.dumps({"url": self.address}))
+        return f"cursor://anysphere.cursor-deeplink/mcp/install?name={self.label}&config={quote(config, safe='')}"
+
+    @property
+    def vscode_link(self) -> str:
+        config = orjson.dumps({"name": self.label, "type": "http", "url": self.address})
+        return f"vscode:mcp/install?{quote(config, safe='')}"
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    accepts: str
+    description: str
+    required: bool
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    endpoint = endpoints.by_path["/mcp"]
+    context = {
+        "setup": Setup(slugify(settings.SERVICE_NAME) or "service", endpoint.url),
+        "tools": [(tool, _arguments(tool)) for tool in endpoint.tools.values()],
+        "has_trial": settings.TRIAL_CALLS > 0,
+    }
+    return render(request, "site/connect.html", context)
+
+
+def _arguments(tool: Tool) -> list[Argument]:
+    schema = tool.signature.input_schema
+    return [
+        Argument(name, _accepts(part, schema), part.get("description", ""), name in schema.get("required", ()))
+        for name, part in schema.get("properties", {}).items()
+    ]
+
+
+def _accepts(part: dict[str, Any], schema: dict[str, Any]) -> str:
+    """The values, if they are listed, or else the JSON type."""
+    if "$ref" in part:
+        return _accepts(schema["$defs"][part["$ref"].rpartition("/")[2]], schema)
+    if "anyOf" in part:
+        return " | ".join(_accepts(choice, schema) for choice in part["anyOf"])
+    return " | ".join(map(str, part.get("enum", [part.get("type", "")])))
