@@ -1,0 +1,49 @@
+from dataclasses import dataclass
+from datetime import date as Date
+from hashlib import blake2b
+
+from django.conf import settings
+
+from satelit.prices.money import as_number
+from satelit.prices.sizes import Size
+
+
+def fingerprint(*parts: object) -> int:
+    digest = blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+@dataclass(slots=True, kw_only=True)
+class Row:
+    """One price, as it was understood. Money is in hundredths."""
+
+    line: int
+    shop: str
+    date: Date
+    name: str
+    price: int
+    old_price: int | None = None
+    sku: str = ""
+    barcode: str = ""
+    brand: str = ""
+    category: str = ""
+    quantity: Size | None = None
+    in_stock: bool = True
+    url: str = ""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "price": as_number(self.price),
+            "old_price": self.old_price and as_number(self.old_price),
+            "sku": self.sku or None,
+            "barcode": self.barcode or None,
+            "brand": self.brand or None,
+            "category": self.category or None,
+            "quantity": self.quantity and str(self.quantity),
+            "in_stock": self.in_stock,
+            "url": self.url or None,
+            "shop": self.shop,
+            "date": self.date.isoformat(),
+            "currency": settings.CURRENCY,
+        }

@@ -1,0 +1,137 @@
+"""Writing listings into a draft of the catalogue. Each batch is worked out first, then written in one short go."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from copy import copy
+from datetime import date
+from itertools import count, islice
+from operator import attrgetter
+
+from django.db.models import Max
+
+from satelit.prices import history, matching
+from satelit.prices.drafts import Draft
+from satelit.prices.history import DaysSeen
+from satelit.prices.importing.recognising import recognise
+from satelit.prices.importing.report import Report
+from satelit.prices.importing.sorting import Listing, SortedRows
+from satelit.prices.models import Offer, PriceChange, Product, Shop, Term
+from satelit.prices.search.weights import weigh
+from satelit.prices.sizes import size_in
+
+BATCH = 250
+
+_OFFER_COLUMNS = [field.attname for field in Offer._meta.fields if field.name not in ("id", "since", "until")]
+_offer_values = attrgetter(*_OFFER_COLUMNS)
+_indexed = attrgetter("name", "brand", "product_id")
+_goods = attrgetter("name", "brand", "size")
+
+
+class Staging:
+    def __init__(self, draft: Draft, file: SortedRows, report: Report, *, sample: bool) -> None:
+        self._draft, self._file, self._report, self._sample = draft, file, report, sample
+        self._shops = {shop.key: shop for shop in Shop.objects.filter(is_sample=sample)}
+        self._foreign_shops = set(Shop.objects.exclude(is_sample=sample).values_list("pk", flat=True))
+        # Numbering here, as the only writer, saves reading ids back and gives the same ones on both databases.
+        self._offer_numbers = count(Offer.objects.aggregate(last=Max("number", default=0))["last"] + 1)
+        self._product_ids = count(Product.objects.aggregate(last=Max("id", default=0))["last"] + 1)
+
+    def stage(self, listings: Iterable[Listing]) -> None:
+        remaining = iter(listings)
+        for batches_done in count(1):
+            if not (batch := list(islice(remaining, BATCH))):
+                break
+            self._stage_batch(batch)
+            # At every doubling, so that the statements above never run on figures that are far out.
+            if batches_done >= 8 and batches_done.bit_count() == 1:
+                self._draft.analyze()
+        self._draft.analyze()
+
+    def _stage_batch(self, batch: Sequence[Listing]) -> None:
+        for listing in batch:
+            if listing.shop_key not in self._shops:
+                self._shops[listing.shop_key] = Shop.objects.create(
+                    name=listing.latest.shop, key=listing.shop_key, is_sample=self._sample, since=self._draft.edition
+                )
+        known = recognise(batch, self._shops, self._file, self._draft.edition)
+        pairs = [(known.get(each.key), self._next_version(known.get(each.key), each)) for each in batch]
+        new_changes, void_changes = self._revise_history(batch, pairs)
+
+        unplaced = [new for old, new in pairs if not old or (old.likeness != new.likeness and not old.placed_by_admin)]
+        products = [(each,) for each in matching.place(unplaced, self._product_ids, self._foreign_shops)]
+        changed = [(old, new) for old, new in pairs if not old or _offer_values(old) != _offer_values(new)]
+        offers = [_offer_values(new) for _, new in changed]
+        reworded = [(old, new) for old, new in changed if not old or _indexed(old) != _indexed(new)]
+        terms = [
+            (word, new.product_id, new.number, weight)
+            for _, new in reworded
+            for word, weight in weigh(new.name, new.brand).items()
+        ]
+
+        with (draft := self._draft).brief_write():
+            draft.retire(Offer.objects.filter(pk__in=[old.pk for old, _ in changed if old]))
+            draft.retire(Term.objects.filter(offer_number__in=[old.number for old, _ in reworded if old]))
+            draft.retire(PriceChange.objects.filter(pk__in=void_changes))
+            draft.add(Product, ["id"], products)
+            draft.add(Offer, _OFFER_COLUMNS, offers)
+            draft.add(Term, ["word", "product_number", "offer_number", "weight"], terms)
+        # A file of many dates can bring any number of changes to one batch.
+        for start in range(0, len(new_changes), 10 * BATCH):
+            with draft.brief_write():
+                draft.add(PriceChange, ["offer_number", "date", "price"], new_changes[start : start + 10 * BATCH])
+
+    def _next_version(self, old: Offer | None, listing: Listing) -> Offer:
+        row = listing.latest
+        if old:
+            offer, seen = copy(old), _days_seen(old)
+        else:
+            offer = Offer(number=next(self._offer_numbers), shop_id=self._shops[listing.shop_key].pk)
+            seen = DaysSeen(row.date)
+            self._report.new_offers += 1
+        seen = seen.including(listing.prices)
+        offer.seen, offer.days_seen = seen.latest, seen.to_bytes()
+        if row.date < seen.latest:
+            return offer
+
+        offer.key, offer.label, offer.name = listing.key, listing.label, row.name
+        offer.price, offer.old_price, offer.in_stock = row.price, row.old_price, row.in_stock
+        for detail in ("sku", "barcode", "brand", "category", "url"):
+            setattr(offer, detail, getattr(row, detail) or getattr(offer, detail))
+        size = row.quantity or size_in(row.name)
+        offer.quantity = str(row.quantity or "")
+        offer.size, offer.unit, offer.unit_price = (
+            (size.as_on_a_label(), size.unit, size.unit_price(row.price)) if size else ("", "", None)
+        )
+        if not old or _goods(old) != _goods(offer):
+            # Where a shop has several goods of one name, the name does not say which this is.
+            offer.likeness = matching.likeness(*_goods(offer)) if listing.only_of_its_name else None
+        return offer
+
+    def _revise_history(
+        self, batch: Sequence[Listing], pairs: Sequence[tuple[Offer | None, Offer]]
+    ) -> tuple[list[tuple[int, date, int]], list[int]]:
+        """The changes to add, and the ids of those that no longer hold."""
+        # A later day at the same price, by far the commonest case, changes nothing.
+        moved = [
+            (old, new, listing.prices)
+            for listing, (old, new) in zip(batch, pairs, strict=True)
+            if not old or any(day < old.seen or price != old.price for day, price in listing.prices.items())
+        ]
+        stored: dict[int, dict[tuple[date, int], int]] = defaultdict(dict)
+        changes = PriceChange.objects.filter(offer_number__in=[old.number for old, _, _ in moved if old], until=None)
+        for pk, number, day, price in changes.values_list("pk", "offer_number", "date", "price"):
+            stored[number][day, price] = pk
+
+        added, void = [], []
+        for old, new, readings in moved:
+            before = stored[new.number]
+            after = history.revised(dict(before.keys()), _days_seen(old) if old else None, readings).items()
+            fresh = [(new.number, *change) for change in after if change not in before]
+            added += fresh
+            void += [pk for change, pk in before.items() if change not in after]
+            self._report.price_changes += len(fresh) - (not old)
+        return added, void
+
+
+def _days_seen(offer: Offer) -> DaysSeen:
+    return DaysSeen(offer.seen, int.from_bytes(offer.days_seen))

@@ -1,0 +1,97 @@
+"""Shops, what they offer and what it used to cost. Money is in whole hundredths of the currency."""
+
+from django.db import models
+
+from satelit.prices.models.editions import Versioned
+
+
+class Shop(Versioned):
+    name = models.CharField(max_length=100)
+    key = models.TextField(editable=False, help_text="The name without case or diacritics.")
+    is_sample = models.BooleanField(default=False, editable=False)
+    feed_url = models.URLField(max_length=2000, blank=True, help_text="Read daily.")
+    feed_columns = models.JSONField(default=dict, blank=True, help_text="By field: a header or a column's number.")
+
+    class Meta(Versioned.Meta):
+        constraints = [models.UniqueConstraint(fields=["key", "is_sample"], name="one_shop_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Product(Versioned):
+    """The lasting id of offers that are the same goods. Its name, size and prices are theirs."""
+
+    id = models.BigIntegerField(primary_key=True)
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Product {self.id}"
+
+
+class Offer(Versioned):
+    """What one shop asks for one thing. A change, a merge included, is a new row with the same `number`."""
+
+    number = models.BigIntegerField(db_index=True)
+    shop = models.ForeignKey(Shop, models.CASCADE, db_index=False)
+    product = models.ForeignKey(Product, models.CASCADE)
+    placed_by_admin = models.BooleanField(default=False, help_text="Merged or split: imports leave it where it is.")
+
+    key = models.BigIntegerField(db_index=True, help_text="Fingerprint of all that tells it from other rows.")
+    label = models.BigIntegerField(db_index=True, help_text="Fingerprint of the name alone.")
+    likeness = models.BigIntegerField(null=True, db_index=True, help_text="Equal for the same goods in any shop.")
+
+    name = models.TextField()
+    sku = models.TextField(blank=True)
+    barcode = models.TextField(blank=True)
+    brand = models.TextField(blank=True)
+    category = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    quantity = models.TextField(blank=True, help_text="What the shop says that the price is for.")
+    size = models.TextField(blank=True, help_text="What the price buys: the quantity, else the size in the name.")
+
+    price = models.BigIntegerField()
+    old_price = models.BigIntegerField(null=True)
+    unit = models.TextField(blank=True, help_text="kg, l or piece.")
+    unit_price = models.BigIntegerField(null=True)
+    in_stock = models.BooleanField()
+    seen = models.DateField(help_text="The latest day with a price.")
+    days_seen = models.BinaryField(help_text="Bit n is set if there was a price n days before that.")
+
+    class Meta(Versioned.Meta):
+        indexes = [*Versioned.Meta.indexes, models.Index(fields=["shop", "sku"], name="offer_by_sku")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PriceChange(Versioned):
+    """An offer's first price, or one that differs from the one before."""
+
+    offer_number = models.BigIntegerField(db_index=True)
+    date = models.DateField()
+    price = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.price} on {self.date}"
+
+
+class Term(Versioned):
+    """The search index: one word of one offer."""
+
+    word = models.TextField()
+    product_number = models.BigIntegerField()
+    offer_number = models.BigIntegerField(db_index=True)
+    weight = models.IntegerField(help_text="How much the word says about what the thing is.")
+
+    class Meta(Versioned.Meta):
+        indexes = [
+            *Versioned.Meta.indexes,
+            # It holds every column, so a search never reads the table.
+            models.Index(
+                fields=["word", "product_number", "offer_number", "weight", "since", "until"], name="term_by_word"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.word

@@ -1,0 +1,91 @@
+"""A product as tools show it, put together from its offers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import Any, NotRequired
+
+from django.utils import timezone
+from typing_extensions import TypedDict
+
+from oauth.prepared import Statement
+from satelit.prices.models.editions import is_published
+from satelit.prices.money import as_number
+
+FRESH_FOR = timedelta(days=14)
+
+# Orders offers: those on sale, then the others. `:stale` is `last_stale_day()`.
+OFF_SALE = "CASE WHEN offer.in_stock AND offer.seen > :stale THEN 0 ELSE 1 END"
+
+
+class Cheapest(TypedDict):
+    store: str
+    price: float
+
+
+class Summary(TypedDict):
+    id: int
+    name: str
+    brand: str | None
+    size: str | None
+    min_price: float
+    unit_price: float | None
+    unit: str | None
+    cheapest: Cheapest
+    shops: int
+    updated: str
+    in_stock: NotRequired[bool]
+    sample: NotRequired[bool]
+
+
+def last_stale_day() -> date:
+    return timezone.now().astimezone(timezone.get_default_timezone()).date() - FRESH_FOR
+
+
+@lru_cache(maxsize=16)
+def _offers_of(places: int) -> Statement:
+    return Statement(f"""
+        SELECT offer.product_id, {OFF_SALE}, offer.price, offer.number, offer.shop_id, shop.name, shop.is_sample,
+            offer.name, offer.brand, offer.size, offer.unit_price, offer.unit, offer.in_stock, CAST(offer.seen AS TEXT)
+        FROM prices_offer offer CROSS JOIN prices_shop shop
+        WHERE offer.product_id IN ({", ".join(f":id{place}" for place in range(places))})
+            AND shop.id = offer.shop_id AND {is_published("offer")}
+    """)
+
+
+def summaries(ids: Sequence[int], shop_id: int | None = None) -> list[Summary]:
+    """In the order given, each at its best price: in that shop, if one is named."""
+    if not ids:
+        return []
+    # Padding to a power of two keeps the prepared statements few.
+    places = 1 << (len(ids) - 1).bit_length()
+    values = {f"id{place}": ids[place] if place < len(ids) else None for place in range(places)}
+    offers: dict[int, list[Any]] = defaultdict(list)
+    for offer in _offers_of(places).rows(stale=last_stale_day(), **values):
+        offers[offer[0]].append(offer)
+    return [summary for each in ids if (summary := _summary(offers[each], shop_id))]
+
+
+def _summary(offers: list[Any], shop_id: int | None) -> Summary | None:
+    best = min(offers if shop_id is None else (offer for offer in offers if offer[4] == shop_id), default=None)
+    if best is None:
+        return None
+    product_id, _, price, _, _, store, is_sample, name, brand, size, unit_price, unit, in_stock, seen = best
+    summary: Summary = {
+        "id": product_id,
+        "name": name,
+        "brand": brand or None,
+        "size": size or None,
+        "min_price": as_number(price),
+        "unit_price": None if unit_price is None else as_number(unit_price),
+        "unit": unit or None,
+        "cheapest": {"store": store, "price": as_number(price)},
+        "shops": len({offer[4] for offer in offers}),
+        "updated": seen,
+    }
+    if not in_stock:
+        summary["in_stock"] = False
+    if is_sample:
+        summary["sample"] = True
+    return summary

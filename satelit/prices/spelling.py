@@ -1,0 +1,23 @@
+"""Text with the differences that people ignore taken out."""
+
+import re
+import unicodedata
+
+_MARKS = re.compile("[\u0300-\u036f'`’ʼ\u00ad\u200b-\u200f\ufeff]")
+# Before 1993 Romanian wrote î inside a word, where it now writes â. After a prefix, î stayed.
+_OLD_I = re.compile(r"(?<=[^\W\d])(?<!\bne)(?<!\bre)(?<!\bpre)i(?=\u0302[^\W\d])", re.IGNORECASE)
+_WORD = re.compile(r"[^\W_]+")
+
+
+def without_marks(text: str) -> str:
+    """No diacritics and no apostrophes. The case is kept."""
+    decomposed = unicodedata.normalize("NFKD", text.replace("№", "#").replace("™", " "))
+    return _MARKS.sub("", _OLD_I.sub(lambda old: "a" if old[0] == "i" else "A", decomposed))
+
+
+def fold(text: str) -> str:
+    return " ".join(without_marks(text).casefold().split())
+
+
+def plain_words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
