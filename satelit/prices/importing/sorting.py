@@ -78,7 +78,7 @@ class SortedRows:
 
 def _entry(row: Row) -> tuple[object, ...]:
     label, shop_key = fingerprint(fold(row.name)), _shop_key(row.shop)
-    key = fingerprint(label, shop_key, row.sku, row.barcode, row.brand.casefold(), row.quantity)
+    key = fingerprint(label, shop_key, row.sku or row.url, row.barcode, row.brand.casefold(), row.quantity)
     return label, shop_key, key, row.sku, row.date.toordinal(), not row.in_stock, row.price, pickle.dumps(row)
 
 

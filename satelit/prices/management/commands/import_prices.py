@@ -1,0 +1,78 @@
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import orjson
+from django.core.management import CommandError
+from django.utils import timezone
+from tqdm import tqdm
+
+from satelit.management.base import SatelitCommand
+from satelit.prices.feeds import open_feed
+from satelit.prices.feeds.feed import Unreadable
+from satelit.prices.importing import cells, columns, dates, runs
+from satelit.prices.importing.headers import FIELDS
+from satelit.prices.importing.reading import Options, Reader
+from satelit.prices.importing.report import Report
+from satelit.prices.models import ImportRun
+
+
+class Command(SatelitCommand):
+    help = "Import a shop's prices from CSV, TSV or JSON: all of the file, or nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--shop", default="", metavar="NAME", help="needed unless the file has a shop column")
+        parser.add_argument(
+            "--date", metavar="YYYY-MM-DD", help="of the prices (default: each row's, else the file's, else today)"
+        )
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="FIELD=HEADER_OR_NUMBER",
+            help=f"columns count from 1; FIELD= alone ignores the field. Fields: {', '.join(FIELDS)}",
+        )
+        parser.add_argument("--dry-run", action="store_true", help="store nothing; print each row as JSON")
+
+    def handle(self, *args: Any, file: Path, shop: str, column: list[str], dry_run: bool, **options: Any) -> None:
+        report = Report()
+        try:
+            given = Options(cells.text(shop), _day(options["date"]), dict(map(columns.read_choice, column)))
+            if file.exists() and not file.is_file():
+                raise Unreadable(f"{file} is not a regular file.")
+            rows = Reader(open_feed(file), given, report).rows()
+            if dry_run:
+                for row in runs.rehearse(rows, report, _progress):
+                    self.stdout.write(orjson.dumps(row.as_json()).decode())
+            else:
+                runs.import_rows(rows, report, ImportRun(source=cells.text(file.name), shop_name=given.shop), _progress)
+        except Unreadable as fault:
+            raise CommandError(fault) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise CommandError(f"cannot read {file}: {error.strerror}.") from None
+        finally:
+            for remark in report.details():
+                self.stderr.write(remark, style_func=str)
+        if dry_run:
+            self.stderr.write(f"{report.summary()} Nothing was stored.", style_func=str)
+        else:
+            self.stdout.write(report.outcome())
+
+
+def _day(raw: str | None) -> date | None:
+    try:
+        return None if raw is None else dates.check(date.fromisoformat(raw), timezone.localdate())
+    except ValueError:
+        raise CommandError(f"--date {raw!r}: write it as YYYY-MM-DD.") from None
+    except cells.BadRow as fault:
+        raise CommandError(f"--date: {fault}") from None
+
+
+def _progress(items: Iterable[Any], step: str, total: int | None) -> Iterable[Any]:
+    """Shown on a terminal only."""
+    return tqdm(items, step, total, unit=" rows", leave=False, disable=None)
