@@ -12,8 +12,9 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
+from mcp.endpoint import Endpoint
 from oauth import activity
-from satelit import preparation
+from satelit import endpoints, preparation
 from satelit.accounts.models import User
 from satelit.plans.models import Plan
 from satelit.plans.seeding import ensure_plans
@@ -131,6 +132,16 @@ def mcp(app, tokens):
 def stranger(url):
     """An MCP client without a token."""
     return McpClient(f"{url}/mcp")
+
+
+@pytest.fixture
+def serve_tools(monkeypatch):
+    """Put other tools on /mcp, behind the same sign-in and plans."""
+
+    def serve(*tools):
+        monkeypatch.setitem(endpoints.by_path, "/mcp", Endpoint("/mcp", endpoints.by_path["/mcp"].service, tools))
+
+    return serve
 
 
 @pytest.fixture

@@ -17,6 +17,10 @@ def callback_parameters(response):
     return dict(parse_qsl(urlsplit(response.headers["location"]).query))
 
 
+def error_of(response):
+    return response.status_code, response.json()["error"]
+
+
 class App:
     def __init__(self, base_url, client_id=None, redirect_uri=CALLBACK, client_secret=None):
         self.base_url, self.resource = base_url, f"{base_url}/mcp"

@@ -14,6 +14,10 @@ def without_none(mapping):
     return {key: value for key, value in mapping.items() if value is not None}
 
 
+def failure(response):
+    return response.status_code, response.json()["error"]["code"]
+
+
 class McpClient:
     def __init__(self, url, token=None, version=MODERN, **options):
         self.url, self.token, self.version = url, token, version

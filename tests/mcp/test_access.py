@@ -1,0 +1,108 @@
+import base64
+import json
+from datetime import timedelta
+
+import pytest
+from joserfc import jws, jwt
+from joserfc.jwk import OctKey, RSAKey
+
+from oauth import keys
+from satelit.accounts.models import User
+from tests.support.mcp_client import McpClient
+
+
+def assert_invalid_token(url, token):
+    """Even an open method is refused: a bad token is never anonymous service."""
+    response = McpClient(f"{url}/mcp", token).send("tools/list")
+    assert response.status_code == 401
+    assert 'error="invalid_token"' in response.headers["www-authenticate"]
+    assert "resource_metadata=" in response.headers["www-authenticate"]
+
+
+def parts(token):
+    compact = jws.extract_compact(token.encode())
+    return compact.headers(), json.loads(compact.payload)
+
+
+def test_a_protected_call_without_a_token_is_challenged(url, stranger):
+    response = stranger.try_call("get_account")
+    assert response.status_code == 401
+    assert response.headers["www-authenticate"] == (
+        f'Bearer resource_metadata="{url}/.well-known/oauth-protected-resource/mcp", scope="mcp offline_access"'
+    )
+    assert "Sign in" in response.json()["error"]["message"]
+
+
+def test_the_scheme_name_ignores_case(stranger, tokens):
+    assert stranger.send("tools/list", headers={"Authorization": f"bEARER {tokens['access_token']}"}).is_success
+
+
+@pytest.mark.parametrize("header", ["Bearer", "Bearer a.b.c", "Basic dTpw", "", b"Bearer \xe9", "Bearer " + "a" * 9000])
+def test_a_malformed_credential_is_refused(stranger, header):
+    assert stranger.send("tools/list", headers={"Authorization": header}).status_code == 401
+
+
+def test_a_token_lives_one_hour_even_once_it_is_remembered(clock, url, app, tokens):
+    assert tokens["expires_in"] == 3600
+    clock.shift(timedelta(minutes=59))
+    assert app.works_with(tokens)
+    clock.shift(timedelta(minutes=1))
+    assert_invalid_token(url, tokens["access_token"])
+
+
+@pytest.mark.parametrize("audience", ["{url}", "{url}/mcp/other", "{url}/mcp/", "https://other.example/mcp"])
+def test_a_token_for_another_audience_is_refused(url, app, tokens, audience):
+    _, claims = parts(tokens["access_token"])
+    assert app.works_with({"access_token": keys.sign(claims, "at+jwt")})
+    assert_invalid_token(url, keys.sign(claims | {"aud": audience.format(url=url)}, "at+jwt"))
+
+
+def test_a_token_of_another_type_or_issuer_is_refused(url, tokens):
+    _, claims = parts(tokens["access_token"])
+    assert_invalid_token(url, keys.sign(claims, "JWT"))
+    assert_invalid_token(url, keys.sign(claims | {"iss": "https://other.example"}, "at+jwt"))
+
+
+def test_a_token_that_we_did_not_sign_is_refused(url, tokens):
+    header, claims = parts(tokens["access_token"])
+    payload = tokens["access_token"].split(".")[1]
+    assert_invalid_token(url, jwt.encode(header, claims, RSAKey.generate_key(2048)))
+    assert_invalid_token(url, jwt.encode(header | {"alg": "HS256"}, claims, OctKey.generate_key(256)))
+    for changed in (
+        header | {"alg": "none"},
+        header | {"kid": ["a"]},
+        header | {"kid": "\0"},
+        header | {"crit": 1},
+        [],
+    ):
+        encoded = base64.urlsafe_b64encode(json.dumps(changed).encode()).decode().rstrip("=")
+        assert_invalid_token(url, f"{encoded}.{payload}.")
+
+
+def test_no_other_credential_opens_a_tool(url, app, browser, tokens):
+    assert_invalid_token(url, tokens["refresh_token"])
+    assert_invalid_token(url, app.get_code(browser))
+    assert McpClient(app.resource, cookies=browser.http.cookies).try_call("get_account").status_code == 401
+
+
+def test_a_token_in_the_query_opens_nothing(app, tokens):
+    in_query = McpClient(f"{app.resource}?access_token={tokens['access_token']}")
+    assert in_query.try_call("get_account").status_code == 401
+
+
+def test_a_token_without_the_mcp_scope_is_forbidden(app, browser):
+    response = app.mcp(app.connect(browser, scope="openid")).try_call("get_account")
+    assert response.status_code == 403
+    assert 'error="insufficient_scope"' in response.headers["www-authenticate"]
+
+
+def test_the_account_is_checked_on_every_request(url, app, tokens):
+    assert app.works_with(tokens)
+    User.objects.update(is_active=False)
+    assert_invalid_token(url, tokens["access_token"])
+
+
+def test_signing_out_of_the_browser_disconnects_nothing(app, browser, tokens):
+    browser.submit(browser.open("/accounts/logout/"), action="/accounts/logout/")
+    assert "/accounts/login/" in str(browser.open("/settings/apps/").url)
+    assert app.works_with(tokens)

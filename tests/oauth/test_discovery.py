@@ -1,0 +1,71 @@
+import httpx
+import pytest
+from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
+
+RESOURCE = "/.well-known/oauth-protected-resource"
+SERVER = "/.well-known/oauth-authorization-server"
+MACHINE_PATHS = [RESOURCE, f"{RESOURCE}/mcp", SERVER, "/.well-known/openid-configuration"]
+MACHINE_PATHS += [f"/api/oauth/{name}" for name in ("token", "register", "jwks")]
+
+
+@pytest.fixture
+def http(url):
+    return httpx.Client(base_url=url, verify=False)
+
+
+@pytest.mark.parametrize("path", [RESOURCE, f"{RESOURCE}/mcp", f"{RESOURCE}/mcp/"])
+def test_both_resource_documents_name_the_endpoint_exactly(url, http, path):
+    document = http.get(path, headers={"MCP-Protocol-Version": "2024-11-05"}).json()
+    assert (document["resource"], document["authorization_servers"]) == (f"{url}/mcp", [url])
+    assert document["scopes_supported"] == ["mcp", "offline_access"]
+    assert document["bearer_methods_supported"] == ["header"]
+
+
+def test_the_resource_documents_addresses_lead_to_pages(http):
+    document = http.get(RESOURCE).json()
+    for field in ("resource_documentation", "resource_policy_uri", "resource_tos_uri"):
+        assert "<h1" in http.get(document[field]).raise_for_status().text
+
+
+def test_there_is_no_document_for_an_endpoint_that_does_not_exist(http):
+    assert http.get(f"{RESOURCE}/mcp/other").status_code == 404
+
+
+def test_the_server_advertises_only_the_code_flow_with_s256(url, http):
+    document = http.get(SERVER).json()
+    AuthorizationServerMetadata(document).validate()
+    assert document["issuer"] == url
+    assert document["response_types_supported"] == ["code"]
+    assert document["grant_types_supported"] == ["authorization_code", "refresh_token"]
+    assert document["code_challenge_methods_supported"] == ["S256"]
+    assert document["authorization_response_iss_parameter_supported"] is True
+    assert document["registration_endpoint"] == f"{url}/api/oauth/register"
+
+
+def test_addresses_come_from_the_settings_and_not_from_headers(url, http):
+    forged = {"Host": "127.0.0.1:1", "X-Forwarded-Host": "other.example", "X-Forwarded-Proto": "https"}
+    assert http.get(SERVER, headers=forged).json() == http.get(SERVER).json()
+    assert http.get(SERVER, headers={"Host": "other.example"}).status_code == 400
+
+
+def test_with_two_hosts_each_serves_its_own_part(http, settings):
+    settings.APP_URL, settings.API_URL = "https://app.example", "https://api.example"
+    settings.ALLOWED_HOSTS = ["app.example", "api.example"]
+
+    def statuses(path):
+        return [http.get(path, headers={"Host": host}).status_code for host in settings.ALLOWED_HOSTS]
+
+    assert statuses(SERVER) == [200, 200]
+    assert statuses("/api/oauth/jwks") == statuses("/accounts/login/") == [200, 404]
+    assert statuses("/mcp") == [403, 405]
+
+
+@pytest.mark.parametrize("path", MACHINE_PATHS)
+def test_machine_endpoints_never_redirect_and_always_speak_cors(http, path):
+    for method in ("GET", "POST", "OPTIONS"):
+        plain, slashed = (http.request(method, each) for each in (path, f"{path}/"))
+        assert plain.status_code == slashed.status_code
+        assert plain.status_code in (200, 204, 400, 401, 405)
+        assert plain.headers["access-control-allow-origin"] == "*"
+        assert not {"access-control-allow-credentials", "set-cookie"} & set(plain.headers)
+    assert "MCP-Protocol-Version" in plain.headers["access-control-allow-headers"]
