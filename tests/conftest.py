@@ -41,6 +41,7 @@ def url(django_test_environment, django_db_blocker):
             uvicorn.Config(
                 "satelit.asgi:application",
                 port=settings.ENV.port,
+                lifespan="off",  # Or the schedule would prune behind a test's back.
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
