@@ -2,6 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4
+# The MCP SDK and Satelit both own the import name `mcp`, so the SDK has an environment of its own.
+SDK_VENV = .venv-sdk
+CLIENTS = tests/interop/clients
+PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
 .PHONY: run test test-browser test-interop test-packaging lint lock
 
@@ -9,11 +14,15 @@ run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
 	@exec $(BIN)/satelit serve --port $(PORT)
 
+# On SQLite, or on the PostgreSQL server that DATABASE_URL names.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
 
+# In turn, these also need Chromium, Node and git.
 test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
-	$(BIN)/pytest -m $* tests/$*
+	$(PYTEST) -m $* tests/$*
+
+test-interop: $(SDK_VENV)/.installed $(CLIENTS)/node_modules/.installed
 
 lint: $(VENV)/.installed-dev .env
 	$(BIN)/ruff check .
@@ -22,22 +31,36 @@ lint: $(VENV)/.installed-dev .env
 	$(BIN)/lint-imports
 	$(BIN)/satelit makemigrations --check --dry-run
 
-# Needs uv. The files hold hashes and no download addresses, and plain pip installs them.
+# Needs uv and npm. The files hold hashes and no download addresses, and plain pip installs them.
 COMPILE = uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
-	--custom-compile-command "make lock" pyproject.toml
+	--custom-compile-command "make lock"
 lock:
-	$(COMPILE) -o requirements.txt
-	$(COMPILE) --extra dev --constraint requirements.txt -o requirements-dev.txt
+	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
+	cd $(CLIENTS) && $(COMPILE) requirements.in -o requirements.txt && npm install --package-lock-only
 
 .env:
-	echo 'SATELIT_DATA_DIR=./.data' > $@
+	@echo 'SATELIT_DATA_DIR=./.data' > $@
 
-$(VENV)/.installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --require-hashes -r requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+$(VENV)/bin/pip $(SDK_VENV)/bin/pip: %/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Satelit needs Python 3.11 or newer, which '$(PYTHON)' is not." \
+			"Name one that is, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
+	$(PYTHON) -m venv $*
+
+$(VENV)/.installed: $(VENV)/bin/pip requirements.txt pyproject.toml
+	$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements.txt
+	$(BIN)/python $(PIP_INSTALL) --no-deps --editable .
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
-	$(BIN)/pip install --quiet --require-hashes -r requirements-dev.txt
+	$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements-dev.txt
+	@touch $@
+
+$(SDK_VENV)/.installed: $(SDK_VENV)/bin/pip $(CLIENTS)/requirements.txt
+	$(SDK_VENV)/bin/python $(PIP_INSTALL) --require-hashes -r $(CLIENTS)/requirements.txt
+	@touch $@
+
+$(CLIENTS)/node_modules/.installed: $(CLIENTS)/package-lock.json
+	cd $(CLIENTS) && npm ci
 	@touch $@

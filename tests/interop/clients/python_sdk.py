@@ -1,0 +1,34 @@
+"""Drives the Python SDK as `tests/interop/driver.py` describes. Here `mcp` is the SDK, so run it with `python -P`."""
+
+import asyncio
+import json
+import sys
+
+from mcp import Client
+from mcp.client.oauth import BrowserAuth, OAuthError
+
+
+def say(**message):
+    print(json.dumps(message), flush=True)
+
+
+async def open_url(url):
+    say(open=url)
+
+
+async def run(client, method, params):
+    request = client.list_tools() if method == "tools/list" else client.call_tool(params["name"], params["arguments"])
+    try:
+        return {"result": (await request).model_dump(mode="json", by_alias=True, exclude_none=True)}
+    except OAuthError as error:
+        return {"error": f"{error.error_code}: {error}"}
+
+
+async def main(mode, address):
+    async with Client(address, mode=mode, auth=BrowserAuth("Shopping Assistant", open_url=open_url)) as client:
+        say(version=client.protocol_version)
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            say(outcomes=await asyncio.gather(*(run(client, **request) for request in json.loads(line))))
+
+
+asyncio.run(main(*sys.argv[1:]))

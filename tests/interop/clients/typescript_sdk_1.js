@@ -1,0 +1,16 @@
+import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+
+import { authProvider, IDENTITY, obey } from "./desktop_app.js";
+
+const [address] = process.argv.slice(2);
+const transport = new StreamableHTTPClientTransport(new URL(address), { authProvider });
+const client = new Client(IDENTITY);
+await client.connect(transport);
+await obey({
+  client,
+  version: transport.protocolVersion,
+  UnauthorizedError,
+  finishAuth: (answer) => transport.finishAuth(answer.get("code")),
+});

@@ -1,0 +1,97 @@
+"""A real MCP client in a process of its own, which is given only the MCP address.
+
+Each program in `clients/` exchanges lines of JSON with the test:
+
+    <- {"version": "2025-11-25"}                          once it is connected
+    -> [{"method": "tools/call", "params": {...}}, ...]   requests to send at the same time
+    <- {"open": "http://..."}                             whenever it wants the person's browser
+    <- {"outcomes": [{"result": {...}}, {"error": "..."}]}
+
+To add a client, pin it in `clients/`, write such a program, and list it in `CLIENTS`.
+"""
+
+import json
+import subprocess
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.support.installation import ROOT
+from tests.support.mcp_client import LEGACY, MODERN
+
+FOLDER = Path(__file__).parent / "clients"
+SDK_PYTHON = ROOT / ".venv-sdk/bin/python"
+LIFE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list
+    version: str
+
+
+CLIENTS = {
+    "python-modern": Program([SDK_PYTHON, "-P", "python_sdk.py", "auto"], MODERN),
+    "python-legacy": Program([SDK_PYTHON, "-P", "python_sdk.py", "legacy"], LEGACY),
+    "typescript-1": Program(["node", "typescript_sdk_1.js"], LEGACY),
+    "typescript-2-modern": Program(["node", "typescript_sdk_2.js", "auto"], MODERN),
+    "typescript-2-legacy": Program(["node", "typescript_sdk_2.js", "legacy"], LEGACY),
+}
+
+
+class CallFailed(Exception):
+    """The client raised an error instead of returning a result."""
+
+
+class Driver:
+    def __init__(self, process):
+        self._process = process
+        self.version = self._hear()["version"]
+
+    def send(self, *requests, on_open=None):
+        """Without `on_open`, the client has to manage without the person."""
+        print(json.dumps(requests), file=self._process.stdin, flush=True)
+        while "open" in (message := self._hear()):
+            assert on_open, "the client sent the person to sign in"
+            on_open(message["open"])
+        if errors := [outcome["error"] for outcome in message["outcomes"] if "error" in outcome]:
+            raise CallFailed(*errors)
+        return [outcome["result"] for outcome in message["outcomes"]]
+
+    def list_tools(self):
+        [result] = self.send({"method": "tools/list", "params": {}})
+        return [tool["name"] for tool in result["tools"]]
+
+    def call(self, tool, /, on_open=None, **arguments):
+        """The structured result of a call that has to succeed."""
+        [result] = self.send(tool_call(tool, **arguments), on_open=on_open)
+        assert not result["isError"], result
+        return result["structuredContent"]
+
+    def _hear(self):
+        line = self._process.stdout.readline()
+        assert line, "the client crashed or ran out of time: see its standard error"
+        return json.loads(line)
+
+
+def tool_call(tool, /, **arguments):
+    return {"method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+
+
+@contextmanager
+def connected(program, address):
+    if not (SDK_PYTHON.exists() and (FOLDER / "node_modules").exists()):
+        pytest.fail("The clients are not installed. Run `make test-interop`.", pytrace=False)
+    with subprocess.Popen(
+        [*program.command, address], cwd=FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        watchdog = threading.Timer(LIFE_SECONDS, process.kill)
+        watchdog.start()
+        try:
+            yield Driver(process)
+        finally:
+            watchdog.cancel()
+            process.kill()

@@ -1,0 +1,116 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.conf import settings
+from django.core.management import call_command
+
+from tests.interop.driver import CLIENTS, CallFailed, connected, tool_call
+
+pytestmark = pytest.mark.interop
+
+CHALLENGE = "POST /mcp 401"
+TOKEN = "POST /api/oauth/token 200"
+SUCCESS = "POST /mcp 200"
+
+
+@pytest.fixture(params=CLIENTS)
+def program(request):
+    return CLIENTS[request.param]
+
+
+@pytest.fixture
+def client(program, url, clock, wire):
+    with connected(program, f"{url}/mcp") as driver:
+        yield driver
+
+
+@pytest.fixture
+def signed_in(client, person, wire):
+    # A client checks results against the output schemas that it has listed.
+    client.list_tools()
+    client.call("get_account", on_open=person.signs_in_and_approves)
+    wire.clear()
+    return client
+
+
+def assert_in_order(wire, *expected):
+    lines = [exchange.line for exchange in wire]
+    remaining = iter(lines)
+    assert all(line in remaining for line in expected), lines
+
+
+def finds_milk(client):
+    return any(
+        "lapte" in product["name"].lower() for product in client.call("search_prices", query="lapte")["products"]
+    )
+
+
+def expire_access_token(clock):
+    clock.shift(settings.ACCESS_TOKEN_LIFETIME + timedelta(minutes=1))
+
+
+def test_it_searches_without_a_token_then_signs_in_when_challenged(client, program, person, wire):
+    call_command("demo")
+    assert {"search_prices", "get_account", "list_watches"} <= set(client.list_tools())
+    assert finds_milk(client)
+    assert not any("authorization" in exchange.headers for exchange in wire)
+
+    assert client.call("get_account", on_open=person.signs_in_and_approves)["email"] == person.email
+    assert "127.0.0.1" in person.consent_screen
+    assert_in_order(
+        wire,
+        CHALLENGE,
+        "GET /.well-known/oauth-protected-resource/mcp 200",
+        "GET /.well-known/oauth-authorization-server 200",
+        "POST /api/oauth/register 201",
+        TOKEN,
+        SUCCESS,
+    )
+
+    assert finds_milk(client)
+    assert client.call("list_watches")["watches"] == []
+    with_token = [exchange for exchange in wire if exchange.line == SUCCESS and "authorization" in exchange.headers]
+    assert {exchange.headers["mcp-protocol-version"] for exchange in with_token} == {program.version}
+    assert client.version == program.version
+
+
+def test_it_refreshes_an_expired_token_by_itself(signed_in, person, clock, wire):
+    for _ in range(2):
+        wire.clear()
+        expire_access_token(clock)
+        assert signed_in.call("get_account")["email"] == person.email
+        assert_in_order(wire, CHALLENGE, TOKEN, SUCCESS)
+
+
+def test_parallel_calls_with_an_expired_token_all_succeed_and_it_stays_connected(signed_in, person, clock, wire):
+    expire_access_token(clock)
+    results = signed_in.send(*[tool_call("get_account")] * 6)
+    assert [result["structuredContent"]["email"] for result in results] == [person.email] * 6
+    assert_in_order(wire, CHALLENGE, TOKEN, SUCCESS)
+
+    # The grace is over by now, so only the right refresh token works.
+    expire_access_token(clock)
+    assert signed_in.call("get_account")["email"] == person.email
+
+
+def test_a_refusal_by_the_plan_reaches_it_as_a_readable_result(signed_in, set_limits):
+    set_limits("free", day=1)
+    signed_in.call("list_watches")
+    [result] = signed_in.send(tool_call("list_watches"))
+    assert result["isError"]
+    [block] = result["content"]
+    refusal = json.loads(block["text"])
+    assert (refusal["status"], refusal["limit"]) == ("limit_reached", "day")
+    assert "Satelit Free" in refusal["message"]
+
+
+def test_once_disconnected_it_fails_until_the_person_approves_again(signed_in, person, wire):
+    assert "Shopping Assistant" in person.connected_apps()
+    person.disconnects()
+    with pytest.raises(CallFailed, match="access_denied"):
+        signed_in.call("get_account", on_open=person.denies)
+    assert_in_order(wire, CHALLENGE, "POST /api/oauth/token 400")
+    assert SUCCESS not in [exchange.line for exchange in wire]
+
+    assert signed_in.call("get_account", on_open=person.approves)["email"] == person.email
