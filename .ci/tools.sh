@@ -1,0 +1,25 @@
+# The programs that the checks need. Sourced by .ci/run.
+
+DEBIAN_PACKAGES=(chromium git make postgresql python3-venv)
+NODE_VERSION=22
+
+install_debian_packages() {
+  local package missing=()
+  for package in "${DEBIAN_PACKAGES[@]}"; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# Debian's Node is older than some of the MCP tools accept.
+provide_node() {
+  if ! node -e "process.exit(parseInt(process.versions.node) >= $NODE_VERSION ? 0 : 1)" 2>/dev/null; then
+    micromamba create --yes --quiet --prefix "$scratch/node" --override-channels --channel conda-forge \
+      "nodejs=$NODE_VERSION"
+    PATH=$scratch/node/bin:$PATH
+  fi
+  node --version
+}
