@@ -6,11 +6,15 @@ from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.signals import password_reset
+from allauth.account.utils import passthrough_next_redirect_url
+from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator
+from django.db import IntegrityError
 from django.dispatch import receiver
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 
 from oauth import connections
@@ -20,6 +24,9 @@ from satelit.accounts.settings import SignupPolicy
 
 log = logging.getLogger(__name__)
 
+# The columns hold no more, though the form lets 320 characters through.
+LONGEST_ADDRESS = 254
+
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
@@ -27,10 +34,20 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def validate_unique_email(self, email: str) -> str:
         """Sees only new addresses. `clean_email` would also keep people whom an admin added from a reset."""
+        MaxLengthValidator(LONGEST_ADDRESS)(email)
         policy = SignupPolicy(settings.SIGNUP)
         if not policy.admits(email):
             raise ValidationError(_("Use an address at %(domains)s.") % {"domains": ", ".join(policy.domains)})
         return email
+
+    def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> Any:
+        try:
+            return super().save_user(request, user, form, commit)
+        except IntegrityError:
+            # The same address signed up while the password was being hashed.
+            messages.error(request, self.error_messages["email_taken"])
+            sign_in = passthrough_next_redirect_url(request, settings.LOGIN_URL, "next")
+            raise ImmediateHttpResponse(HttpResponseRedirect(sign_in)) from None
 
     def format_email_subject(self, subject: str) -> str:
         return f"[{settings.SERVICE_NAME}] {subject}"

@@ -35,5 +35,6 @@ ACCOUNT_EMAIL_VERIFICATION = "mandatory" if SignupPolicy(env.read().signup).doma
 ACCOUNT_RATE_LIMITS = {"confirm_email": "1/m/key,10/h/key"}
 # A code is typed into the same tab, which still knows the way back to the consent screen.
 ACCOUNT_PASSWORD_RESET_BY_CODE_ENABLED = True
+ACCOUNT_PASSWORD_RESET_BY_CODE_TIMEOUT = 15 * 60
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
