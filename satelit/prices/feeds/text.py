@@ -1,36 +1,43 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
-import charset_normalizer
+import chardet
 
 from satelit.prices.feeds.feed import Unreadable
 
 # What spreadsheets save in the four languages. Among all encodings, a short file fits many wrong ones.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1250", "cp1251"]
-SAMPLE_BYTES = 1 << 20
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1250", "cp1251")
+SAMPLE_WORDS = 2000
 
-_NOT_TEXT = "the file is not text in one known encoding. Save it as CSV or JSON in UTF-8."
+NOT_TEXT = "the file is not text in one known encoding. Save it as CSV or JSON in UTF-8."
+
+_PUNCTUATION_AS_SPACE = bytes.maketrans(b',;|"\t\r\n', b" " * 7)
 
 
 class TextFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
-            sample = file.read(SAMPLE_BYTES)
-            # The sample must not end in the middle of a character.
-            while sample[-1:] >= b"\x80" and len(sample) < 2 * SAMPLE_BYTES and (more := file.read(4)):
-                sample += more
-        match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-        if match is None:
-            raise Unreadable(_NOT_TEXT)
-        self._encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+            sample = b" ".join(islice(_telling_words(file), SAMPLE_WORDS))
+        self._encoding = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")["encoding"]
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         try:
-            with self._path.open(encoding=self._encoding, newline="") as text:
+            with self._path.open(encoding=self._encoding or "utf-8", newline="") as text:
                 yield text
         except UnicodeError:
-            raise Unreadable(_NOT_TEXT) from None
+            raise Unreadable(NOT_TEXT) from None
+
+
+def _telling_words(file: BinaryIO) -> Iterator[bytes]:
+    """A price list is mostly ASCII, which would drown the few words that show its encoding."""
+    cut = b""
+    while chunk := file.read(1 << 16):
+        *words, cut = (cut[: 1 << 16] + chunk).translate(_PUNCTUATION_AS_SPACE).split(b" ")
+        yield from (word for word in words if not word.isascii())
+    if not cut.isascii():
+        yield cut
