@@ -11,6 +11,8 @@ _WORD = re.compile(r"[^\W_]+")
 
 def without_marks(text: str) -> str:
     """No diacritics and no apostrophes. The case is kept."""
+    if text.isascii():
+        return text.replace("'", "").replace("`", "")
     decomposed = unicodedata.normalize("NFKD", text.replace("№", "#").replace("™", " "))
     return _MARKS.sub("", _OLD_I.sub(lambda old: "a" if old[0] == "i" else "A", decomposed))
 

@@ -1,6 +1,7 @@
 """Prices as people write them: "16,95", "1.199,99 Lei", "1 299", "14.95 /0.5kg"."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ def decimal_mark_in(cell: Cell) -> str | None:
 
 
 def _parts(cell: str) -> re.Match[str] | None:
-    written = " ".join(cells.text(cell).split())
+    written = " ".join(unicodedata.normalize("NFKC", cells.text(cell)).split())
     return _PRICE.fullmatch(written) if len(written) < 100 else None
 
 

@@ -9,9 +9,10 @@ from satelit.prices.feeds.feed import Cell
 from satelit.prices.importing.headers import squeezed
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]|\x1b\[[\d;]*m")
 _NOTHING = {"-", "–", "—", "n/a", "#n/a", "null", "none", "nan", "\\n"}
 _AS_TEXT = re.compile(r'="(.*)"')
+_GROUPING = re.compile(r"[\s.,'’-]")
 _COUNT = re.compile(r"[>~]?\s*(-?\d+(?:[.,]\d+)?)")
 _ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 
@@ -41,7 +42,7 @@ def text(cell: Cell) -> str:
     if isinstance(cell, Decimal):
         return str(cell)
     if not cell.isprintable():
-        cell = _INVISIBLE.sub("", _CONTROLS.sub(" ", cell)).replace("\u00a0", " ")
+        cell = _CONTROLS.sub(" ", _INVISIBLE.sub("", cell)).replace("\u00a0", " ")
     cell = unicodedata.normalize("NFC", cell).strip()
     return "" if len(cell) < 5 and cell.lower() in _NOTHING else cell
 
@@ -52,6 +53,12 @@ def code(cell: Cell) -> str:
     if guarded := _AS_TEXT.fullmatch(written):
         return guarded[1]
     return whole if (whole := written.removeprefix("'").removesuffix(".0")).isdecimal() else written
+
+
+def barcode(cell: Cell) -> str:
+    """Its digits. One that a spreadsheet has rounded to "4.84E+12" is lost."""
+    digits = _GROUPING.sub("", code(cell))
+    return digits if digits.isdecimal() else ""
 
 
 def address(cell: Cell) -> str:

@@ -118,7 +118,7 @@ def _columns(titles: Sequence[str], chosen: Chosen, numbered: Mapping[str, int])
         columns["price"] = columns.pop("sale_price")
     if missing := [field for field in ("name", "price") if field not in columns]:
         options = " ".join(f"--column {field}=HEADER_OR_NUMBER" for field in missing)
-        raise Unreadable(f"no header names the {' or the '.join(missing)}. {_listed(titles)} Add {options}")
+        raise Unreadable(f"no column has a usual header for {' or '.join(missing)}. {_listed(titles)} Add {options}")
     return columns
 
 
@@ -139,6 +139,6 @@ def _no_header(top: Sequence[Record]) -> str:
     name = next((at for at, cell in enumerate(example) if any(map(str.isalpha, str(cell))) and not _is_price(cell)), 0)
     prices = [at + 1 for at, cell in enumerate(example) if at > name and _is_price(cell)]
     return (
-        f"no header names the product and its price. {_listed(example)} "
+        f"no row is a header with a name and a price. {_listed(example)} "
         f"Add --column name={name + 1} --column price={prices[0] if len(prices) == 1 else 'NUMBER'}"
     )

@@ -99,7 +99,7 @@ _MEANINGS = {
 
 @lru_cache(maxsize=2048)
 def meaning(header: str) -> Meaning:
-    """ "Price (MDL)" and "Цена, руб." are prices; "Price (per kg)" is not known to be."""
+    """Headers such as "Price (MDL)" and "Цена, руб." are prices; "Price (per kg)" is not known to be."""
     words = plain_words(header[:200])
     if plain := _MEANINGS.get("".join(words)):
         return plain

@@ -102,7 +102,7 @@ class Reader:
             price=amount.hundredths,
             old_price=old_price,
             sku=cells.code(given.get("sku", "")),
-            barcode=cells.code(given.get("barcode", "")),
+            barcode=cells.barcode(given.get("barcode", "")),
             brand=cells.text(given.get("brand", "")),
             category=cells.text(given.get("category", "")),
             in_stock=cells.in_stock(given.get("in_stock", "")),

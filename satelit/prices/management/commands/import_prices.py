@@ -1,10 +1,10 @@
+import json
 from argparse import ArgumentParser
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import orjson
 from django.core.management import CommandError
 from django.utils import timezone
 from tqdm import tqdm
@@ -45,8 +45,9 @@ class Command(SatelitCommand):
                 raise Unreadable(f"{file} is not a regular file.")
             rows = Reader(open_feed(file), given, report).rows()
             if dry_run:
+                in_utf8 = (self.stdout.encoding or "utf-8").lower() == "utf-8"
                 for row in runs.rehearse(rows, report, _progress):
-                    self.stdout.write(orjson.dumps(row.as_json()).decode())
+                    self.stdout.write(json.dumps(row.as_json(), ensure_ascii=not in_utf8))
             else:
                 runs.import_rows(rows, report, ImportRun(source=cells.text(file.name), shop_name=given.shop), _progress)
         except Unreadable as fault:
