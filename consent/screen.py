@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
+from math import ceil
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,8 +15,9 @@ from django.utils.encoding import iri_to_uri
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
+from consent import sign_ins
 from oauth import authorization
-from oauth.addresses import visitor_at
+from oauth.addresses import visitor_of
 from oauth.authorization import Answer, DeadEnd, Problem
 from oauth.models import Attempt
 
@@ -39,8 +42,7 @@ def _explains_dead_ends(view: Callable[..., HttpResponse]) -> Callable[..., Http
 @require_safe
 @_explains_dead_ends
 def authorize(request: HttpRequest) -> HttpResponse:
-    visitor = visitor_at(request.META["REMOTE_ADDR"])
-    attempt, browser_secret = authorization.begin(request.META.get("QUERY_STRING", ""), visitor)
+    attempt, browser_secret = authorization.begin(request.META.get("QUERY_STRING", ""), visitor_of(request))
     response = _show(request, attempt)
     response.set_cookie(
         BROWSER_COOKIE,
@@ -58,19 +60,26 @@ def authorize(request: HttpRequest) -> HttpResponse:
 @_explains_dead_ends
 def consent(request: HttpRequest, reference: str) -> HttpResponse:
     attempt = authorization.resume(reference, request.COOKIES.get(BROWSER_COOKIE, ""))
-    decision = request.POST.get("decision")
-    if decision not in ("approve", "deny") or not request.user.is_authenticated:
+    decision, sign_in = request.POST.get("decision"), sign_ins.current(request)
+    if decision not in ("approve", "deny") or sign_in is None:
         return _show(request, attempt)
-    return _send_back(request, attempt, authorization.decide(attempt, request.user, approved=decision == "approve"))
+    return _send_back(request, attempt, authorization.decide(attempt, sign_in, approved=decision == "approve"))
 
 
 def _show(request: HttpRequest, attempt: Attempt) -> HttpResponse:
-    review = authorization.review(attempt, request.user if request.user.is_authenticated else None)
+    review = authorization.review(attempt, sign_ins.current(request))
     if review is None:
+        if request.user.is_authenticated:
+            logout(request)  # The client asks for a fresher sign-in than this one.
         return redirect_to_login(_address(attempt))
     if isinstance(review, Answer):
         return _send_back(request, attempt, review)
-    context = {"review": review, "here": _address(attempt), "idle_days": settings.IDLE_LIMIT.days}
+    context = {
+        "review": review,
+        "here": _address(attempt),
+        "idle_days": settings.IDLE_LIMIT.days,
+        "token_minutes": ceil(review.resource.token_lifetime.total_seconds() / 60),
+    }
     return render(request, "consent/consent.html", context)
 
 

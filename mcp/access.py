@@ -3,7 +3,8 @@
 from mcp.callers import Caller
 from mcp.endpoint import Endpoint
 from mcp.http import Request
-from mcp.jsonrpc import Code, RpcError
+from mcp.jsonrpc import Code, Json, RpcError
+from mcp.results import failure
 from oauth import bearer
 
 
@@ -11,6 +12,8 @@ def authenticate(endpoint: Endpoint, request: Request) -> Caller | None:
     """`None` if no credential was sent. A bad one is an error, and never anonymous service."""
     authorization = request.headers.get("authorization")
     if authorization is None:
+        if endpoint.sign_in == "always":
+            raise sign_in_challenge(endpoint, "This address needs an account.")
         return None
     try:
         return endpoint.service.authenticate(bearer.credential_in(authorization), endpoint.url, request.address)
@@ -30,3 +33,13 @@ def sign_in_challenge(endpoint: Endpoint, reason: str) -> RpcError:
         status=401,
         headers={"www-authenticate": bearer.challenge(endpoint.url)},
     )
+
+
+def ask_to_sign_in(endpoint: Endpoint, request: Request, reason: str) -> Json:
+    """Raises the 401 that starts sign-in in most clients. ChatGPT starts it only from a tool result."""
+    challenge = sign_in_challenge(endpoint, reason)
+    user_agent = request.headers.get("user-agent", "").lower()
+    if "openai" not in user_agent and "chatgpt" not in user_agent:
+        raise challenge
+    header = bearer.challenge(endpoint.url, bearer.InsufficientScope("Sign in to continue."))
+    return failure(str(challenge)) | {"_meta": {"mcp/www_authenticate": [header]}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from django.conf import settings
 
@@ -23,12 +24,20 @@ class Service:
 
 class Endpoint:
     def __init__(
-        self, path: str, service: Service, tools: Iterable[Tool], *, instructions: str = "", body_limit: int = 2**20
+        self,
+        path: str,
+        service: Service,
+        tools: Iterable[Tool],
+        *,
+        sign_in: Literal["when_needed", "always"] = "when_needed",
+        instructions: str = "",
+        body_limit: int = 2**20,
     ) -> None:
         self.path = path
         self.url = settings.API_URL + path
         self.service = service
         self.tools = {tool.name: replace(tool, gate=service.gate) for tool in tools}
+        self.sign_in = sign_in
         self.instructions = instructions
         self.body_limit = body_limit
         self.server_info = {"name": settings.SERVICE_NAME, "version": service.version}

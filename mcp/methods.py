@@ -4,9 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import orjson
-
-from mcp import access, eras
+from mcp import access, eras, results
 from mcp.callers import Caller
 from mcp.endpoint import Endpoint
 from mcp.failures import SignInRequired, ToolError
@@ -98,31 +96,22 @@ def _call_tool(exchange: Exchange) -> Json:
     tool = endpoint.tools[name]
     raw_arguments = optional_object(params, "arguments", status=200)
     if exchange.caller is None and not tool.trial:
-        raise access.sign_in_challenge(endpoint, f"{name} needs an account.")
+        return access.ask_to_sign_in(endpoint, exchange.request, f"{name} needs an account.")
     caller = exchange.caller or endpoint.service.anonymous(exchange.request.address)
     if caller.connection_id:
         activity.record_call(caller.connection_id, name)
     try:
         result = tool.call(caller, raw_arguments)
     except SignInRequired as error:
-        raise access.sign_in_challenge(endpoint, str(error)) from None
+        return access.ask_to_sign_in(endpoint, exchange.request, str(error))
     except ToolError as error:
-        return _failure(str(error))
+        return results.failure(str(error))
     except DATABASE_DOWN:
         raise
     except Exception:
         log.exception("The tool %s failed", name)
-        return _failure(f"{name} failed on the server. The fault has been logged; try again later.")
-    return {
-        "content": [{"type": "text", "text": result.decode()}],
-        "structuredContent": orjson.Fragment(result),
-        "isError": False,
-    }
-
-
-def _failure(text: str) -> Json:
-    # No structuredContent: TypeScript SDK 1 would check it against the output schema, and throw.
-    return {"content": [{"type": "text", "text": text}], "isError": True}
+        return results.failure(f"{name} failed on the server. The fault has been logged; try again later.")
+    return results.structured(result)
 
 
 _BOTH_ERAS: dict[str, Callable[[Exchange], Json]] = {

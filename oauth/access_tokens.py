@@ -13,6 +13,7 @@ from joserfc.errors import JoseError
 
 from oauth import keys
 from oauth.models import Client, Connection, SigningKey
+from oauth.resources import Resource
 
 TOKEN_TYPE = "at+jwt"
 MAX_LENGTH = 4096
@@ -32,12 +33,12 @@ class AccessToken:
     connection_id: UUID
     key_id: str
     audience: str
-    scopes: frozenset[str]
+    scopes: tuple[str, ...]
     expires: int
 
 
-def issue(connection: Connection, client: Client, scope: str) -> dict[str, object]:
-    lifetime = int(settings.ACCESS_TOKEN_LIFETIME.total_seconds())
+def issue(connection: Connection, client: Client, resource: Resource, scope: str) -> dict[str, object]:
+    lifetime = int(resource.token_lifetime.total_seconds())
     now = int(time.time())
     claims = {
         "iss": settings.APP_URL,
@@ -68,5 +69,5 @@ def verify(unverified: str) -> AccessToken:
         raise NotOurs from None
     if claims["iss"] != settings.APP_URL:
         raise NotOurs
-    scopes = frozenset(claims["scope"].split())
+    scopes = tuple(claims["scope"].split())
     return AccessToken(UUID(claims["sid"]), header["kid"], claims["aud"], scopes, claims["exp"])

@@ -5,6 +5,7 @@ from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
 
 from django.conf import settings
+from django.http import HttpRequest
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 SHARED_NETWORK_FACTOR = 100
@@ -35,3 +36,7 @@ def visitor_at(raw_address: str) -> Visitor:
         address = address.ipv4_mapped
     network = ip_network((address.packed, 64), strict=False) if address.version == 6 else address
     return Visitor(str(network), any(address in shared for shared in settings.SHARED_NETWORKS))
+
+
+def visitor_of(request: HttpRequest) -> Visitor:
+    return visitor_at(request.META["REMOTE_ADDR"])

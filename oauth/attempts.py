@@ -15,6 +15,12 @@ MAX_CAUSE = 1000
 
 def note_fault(attempt: Attempt, fault: str, cause: str) -> None:
     attempt.fault, attempt.cause = fault, cause[:MAX_CAUSE]
+
+
+def close(attempt: Attempt, fault: str, cause: str) -> None:
+    note_fault(attempt, fault, cause)
+    attempt.query = ""
+    attempt.save()
     log.info("Sign-in attempt %s stopped with %s: %r", attempt.reference, fault, attempt.cause)
 
 

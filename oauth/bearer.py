@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 from uuid import UUID
+
+from django.contrib.auth import get_user_model
 
 from oauth import access_tokens, activity, discovery, scopes
 from oauth.models.connections import idle_before
@@ -15,6 +18,10 @@ class BearerError(Exception):
 
     error = "invalid_token"
     status = 401
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {"error": self.error, "error_description": str(self)}
 
 
 class InsufficientScope(BearerError):
@@ -31,8 +38,10 @@ def credential_in(authorization: str) -> str:
 
 def challenge(resource_url: str, error: BearerError | None = None) -> str:
     fields = {"resource_metadata": discovery.resource_metadata_url(resource_url), "scope": " ".join(scopes.DEFAULT)}
-    if error:
-        fields |= {"error": error.error, "error_description": str(error)}
+    return header(fields | (error.fields if error else {}))
+
+
+def header(fields: dict[str, str]) -> str:
     return "Bearer " + ", ".join(f'{name}="{value}"' for name, value in fields.items())
 
 
@@ -51,7 +60,9 @@ class TokenCheck:
                 AND EXISTS (SELECT 1 FROM oauth_signingkey WHERE kid = :kid)
         """)
 
-    def __call__(self, unverified: str, resource_url: str, scope: str = scopes.MCP) -> tuple[UUID, Sequence[Any]]:
+    def __call__(
+        self, unverified: str, resource_url: str, scope: str | None = scopes.MCP
+    ) -> tuple[UUID, Sequence[Any]]:
         try:
             token = access_tokens.verify(unverified)
         except access_tokens.NotOurs:
@@ -65,7 +76,12 @@ class TokenCheck:
         )
         if account is None:
             raise BearerError("The token is no longer in force. Refresh it, or sign in again.")
-        if scope not in token.scopes:
+        if scope and scope not in token.scopes:
             raise InsufficientScope(f"The token lacks the scope {scope}.")
         activity.record_use(token.connection_id)
         return token.connection_id, account
+
+
+@cache
+def any_account() -> TokenCheck:
+    return TokenCheck(f"SELECT id FROM {get_user_model()._meta.db_table} WHERE is_active")

@@ -2,8 +2,9 @@
 
 from django.conf import settings
 
-from oauth import scopes
-from oauth.models.clients import AUTH_METHODS
+from oauth import keys, scopes
+from oauth.clients import assertions
+from oauth.models.clients import AUTH_METHODS, SECRET_METHODS
 from oauth.resources import Resource
 
 RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"
@@ -36,6 +37,9 @@ def server_metadata() -> dict[str, object]:
         "authorization_endpoint": endpoint_url("authorize"),
         "token_endpoint": endpoint_url("token"),
         "registration_endpoint": endpoint_url("register"),
+        "revocation_endpoint": endpoint_url("revoke"),
+        "introspection_endpoint": endpoint_url("introspect"),
+        "userinfo_endpoint": endpoint_url("userinfo"),
         "jwks_uri": endpoint_url("jwks"),
         "scopes_supported": scopes.SUPPORTED,
         "response_types_supported": ["code"],
@@ -43,6 +47,16 @@ def server_metadata() -> dict[str, object]:
         "grant_types_supported": ["authorization_code", "refresh_token"],
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
+        "token_endpoint_auth_signing_alg_values_supported": assertions.ALGORITHMS,
+        "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
+        "revocation_endpoint_auth_signing_alg_values_supported": assertions.ALGORITHMS,
+        "introspection_endpoint_auth_methods_supported": SECRET_METHODS,
+        "subject_types_supported": ["public"],
+        "id_token_signing_alg_values_supported": [keys.ALGORITHM],
+        "claims_supported": ["iss", "sub", "aud", "iat", "exp", "auth_time", "nonce", "email", "email_verified"],
+        "prompt_values_supported": ["none", "login", "consent", "select_account"],
+        "request_uri_parameter_supported": False,
+        "client_id_metadata_document_supported": True,
         "authorization_response_iss_parameter_supported": True,
         "service_documentation": f"{settings.APP_URL}/connect/",
         "op_policy_uri": f"{settings.APP_URL}/privacy/",

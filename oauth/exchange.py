@@ -1,4 +1,4 @@
-"""The token endpoint's work: one grant, in one transaction."""
+"""The token endpoint's work: authenticate the client, then run one grant in one transaction."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from authlib.oauth2 import OAuth2Error
 from django.db import transaction
 
 from oauth import attempts
+from oauth.addresses import Visitor
+from oauth.clients.authentication import authenticate
 from oauth.errors import Rejection, invalid_request
 from oauth.parameters import Request
 from oauth.server import server
@@ -13,11 +15,21 @@ from oauth.server import server
 GRANT_TYPES = ("authorization_code", "refresh_token")
 
 
-def exchange(request: Request) -> Any:
+def exchange(request: Request, visitor: Visitor) -> Any:
     if request.payload.grant_type is None:
         raise invalid_request("grant_type is missing.")
     if request.payload.grant_type not in GRANT_TYPES:
         raise Rejection("unsupported_grant_type", f"grant_type has to be {' or '.join(GRANT_TYPES)}.")
+    try:
+        authenticate(request, visitor, "token")
+        return _run_grant(request)
+    except OAuth2Error as error:
+        if code := request.form.get("code"):
+            attempts.note_failed_exchange(code, error)
+        raise
+
+
+def _run_grant(request: Request) -> Any:
     grant = server.get_token_grant(request)
     with transaction.atomic():
         try:
@@ -26,6 +38,4 @@ def exchange(request: Request) -> Any:
         except OAuth2Error as error:
             # Caught inside, so that the transaction commits: a replay has just ended a connection.
             refusal = error
-    if code := request.form.get("code"):
-        attempts.note_failed_exchange(code, refusal)
     raise refusal

@@ -6,7 +6,7 @@ from typing import Any
 from authlib.oauth2 import rfc7636, rfc9207
 from django.conf import settings
 
-from oauth import resources
+from oauth import resources, scopes
 from oauth.errors import invalid_request, invalid_target
 from oauth.parameters import Parameters
 
@@ -41,7 +41,9 @@ def named_resource(parameters: Parameters) -> str | None:
 
 
 def requested_resource(parameters: Parameters) -> resources.Resource:
-    url = named_resource(parameters) or resources.default_url()
+    asked = scopes.requested(parameters.scope)
+    only_identity = scopes.OPENID in asked and scopes.MCP not in asked
+    url = named_resource(parameters) or (resources.userinfo().url if only_identity else resources.default_url())
     resource = resources.find(url)
     if resource is None:
         raise invalid_target(f"{url!r} is not a resource of this installation.")

@@ -4,13 +4,14 @@ The token endpoint runs them in a transaction, and each locks its row as it read
 single-use and a rotation atomic: Authlib saves the new token before it spends the old credential.
 """
 
+from datetime import datetime
 from typing import Any
 
 from authlib.oauth2.rfc6749 import InvalidScopeError, grants
 from django.conf import settings
 from django.utils import timezone
 
-from oauth import access_tokens, extensions, hashing, refresh_tokens, resources, scopes
+from oauth import access_tokens, extensions, hashing, openid, refresh_tokens, resources, scopes
 from oauth.errors import invalid_client, invalid_grant, invalid_request, invalid_target
 from oauth.models import Attempt, Client, Code, Connection
 from oauth.models.connections import Approval
@@ -20,14 +21,21 @@ from oauth.refresh_tokens import Standing
 MAX_STATE = 4096
 
 
+def _still_open(approval: Approval) -> resources.Resource:
+    """The approval's resource. Clients recover from `invalid_grant` by signing in again."""
+    resource = resources.find(approval.resource)
+    if not approval.user.is_active:
+        raise invalid_grant("The account is disabled.")
+    if resource is None or not resource.may_use(approval.user):
+        raise invalid_grant(f"{approval.resource} is no longer served to this account.")
+    return resource
+
+
 def _within_approval(parameters: Parameters, approval: Approval) -> str:
     """The scope to issue. A request can narrow what the person approved, and never widen or move it."""
     named = extensions.named_resource(parameters)
     if named not in (None, approval.resource):
         raise invalid_target(f"The approval is for {approval.resource}, not {named!r}.")
-    # Clients recover from invalid_grant by signing in again.
-    if resources.find(approval.resource) is None:
-        raise invalid_grant(f"{approval.resource} is no longer served.")
     granted = approval.scope.split()
     # offline_access opens nothing, and clients add it to a refresh that they never asked it for.
     asked = [scope for scope in scopes.known(parameters.scope) if scope in granted or scope != scopes.OFFLINE_ACCESS]
@@ -39,6 +47,7 @@ def _within_approval(parameters: Parameters, approval: Approval) -> str:
 class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
     request: Request
     attempt: Attempt
+    signed_in_at: datetime
     resource: resources.Resource
     connection: Connection
 
@@ -51,6 +60,7 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
             raise invalid_request("A parameter is repeated.")
         if len(parameters.state or "") > MAX_STATE:
             raise invalid_request(f"state is longer than {MAX_STATE} characters.")
+        openid.check_request(parameters)
         self.resource = extensions.requested_resource(parameters)
 
     def generate_authorization_code(self) -> str:
@@ -65,6 +75,8 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
             scope=request.scope,
             resource=self.resource.url,
             code_challenge=request.payload.data["code_challenge"],
+            nonce=request.payload.data.get("nonce", ""),
+            signed_in_at=self.signed_in_at,
             expires_at=timezone.now() + settings.CODE_LIFETIME,
             attempt=self.attempt,
         )
@@ -89,8 +101,7 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
             raise invalid_grant("The code was used before.")
         if authorization_code.expires_at <= timezone.now():
             raise invalid_grant("The code has expired.")
-        if not authorization_code.user.is_active:
-            raise invalid_grant("The account is disabled.")
+        self.resource = _still_open(authorization_code)
         return authorization_code.user
 
     def generate_token(self, *args: Any, include_refresh_token: bool, **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
@@ -104,7 +115,9 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
             resource=code.resource,
             client_authenticated=self.request.auth_method != "none",
         )
-        token = access_tokens.issue(self.connection, self.client, scope)
+        token = access_tokens.issue(self.connection, self.client, self.resource, scope)
+        if scopes.OPENID in scope.split():
+            token["id_token"] = openid.id_token(code)
         if include_refresh_token:
             token["refresh_token"] = refresh_tokens.first(self.connection)
         return token
@@ -122,6 +135,7 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
 class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
     request: Request
     standing: Standing
+    resource: resources.Resource
 
     def authenticate_refresh_token(self, refresh_token: str) -> Connection:
         own = Connection.objects.filter(client=self.client).select_for_update(of=["self"]).select_related("user")
@@ -145,8 +159,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         self.request.scope = _within_approval(self.request.payload, token)
 
     def authenticate_user(self, refresh_token: Connection) -> Any:
-        if not refresh_token.user.is_active:
-            raise invalid_grant("The account is disabled.")
+        self.resource = _still_open(refresh_token)
         return refresh_token.user
 
     def issue_token(self, user: Any, refresh_token: Connection) -> dict[str, Any]:
@@ -157,7 +170,8 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
             following = refresh_tokens.successor(connection, presented)
         else:
             following = refresh_tokens.rotate(connection, presented)
-        return access_tokens.issue(connection, self.client, self.request.scope or "") | {"refresh_token": following}
+        token = access_tokens.issue(connection, self.client, self.resource, self.request.scope or "")
+        return token | {"refresh_token": following}
 
     def save_token(self, token: dict[str, Any]) -> None:
         connection: Connection = self.request.refresh_token

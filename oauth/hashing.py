@@ -5,6 +5,10 @@ import hmac
 import secrets
 
 
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
 def new_secret() -> str:
     return secrets.token_urlsafe(32)
 

@@ -26,6 +26,17 @@ def create() -> SigningKey:
     )
 
 
+def rotate(*, revoke: bool) -> SigningKey:
+    newest = create()
+    older = SigningKey.objects.exclude(pk=newest.pk)
+    if revoke:
+        older.delete()
+    for key in older:
+        key.encrypted_pem = encryption.encrypt(encryption.decrypt(key.encrypted_pem))
+        key.save(update_fields=["encrypted_pem"])
+    return newest
+
+
 def ensure_usable() -> None:
     stored = list(SigningKey.objects.all()) or [create()]
     try:

@@ -1,11 +1,15 @@
 """The servers that tokens are issued for (RFC 8707)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django_stubs_ext import StrOrPromise
+
+from oauth.models import OutsideResource
 
 _URL = re.compile(r"(https?)://([^/?#@\s]+)([^?#\s]*)", re.IGNORECASE)
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
@@ -24,6 +28,13 @@ class Resource:
     url: str
     name: str
     rights: Sequence[Right]
+    may_use: Callable[[Any], bool] = lambda user: True
+    is_outside: bool = False
+
+    @property
+    def token_lifetime(self) -> timedelta:
+        """A server that checks tokens by signature alone sees a disconnection only when they expire."""
+        return settings.OUTSIDE_TOKEN_LIFETIME if self.is_outside else settings.ACCESS_TOKEN_LIFETIME
 
 
 _own: dict[str, Resource] = {}
@@ -50,5 +61,17 @@ def own(url: str) -> Resource | None:
     return _own.get(url)
 
 
+def userinfo() -> Resource:
+    return Resource(f"{settings.APP_URL}/api/oauth/userinfo", settings.SERVICE_NAME, rights=())
+
+
 def find(url: str) -> Resource | None:
-    return own(url)
+    if url in _own:
+        return _own[url]
+    if url == userinfo().url:
+        return userinfo()
+    outside = OutsideResource.objects.filter(url=url).first()
+    if outside is None:
+        return None
+    rights = [Right(outside.purpose)] if outside.purpose else []
+    return Resource(url, outside.name, rights, outside.may_be_used_by, is_outside=True)

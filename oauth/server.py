@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from authlib.oauth2.rfc6749 import AuthorizationServer, InvalidClientError, OAuth2Response
+from authlib.oauth2.rfc6749 import AuthorizationServer, OAuth2Response
 
-from oauth.clients import authentication
-from oauth.errors import invalid_client
 from oauth.extensions import Issuer, RequiredS256
 from oauth.grants import CodeGrant, RefreshGrant
 from oauth.models import Client
@@ -14,15 +12,12 @@ from oauth.models import Client
 
 class Server(AuthorizationServer[Client, Any, OAuth2Response]):
     def query_client(self, client_id: str) -> Client | None:
-        return Client.objects.filter(client_id=client_id).first()
+        return Client.objects.named(client_id)
 
     def authenticate_client(self, request: Any, methods: Sequence[str], endpoint: str = "token") -> Client:
-        method = authentication.presented_method(request)
-        try:
-            return super().authenticate_client(request, [method], endpoint)
-        except InvalidClientError as error:
-            # Authlib answers 400 for most of these. On 401 a client registers again.
-            raise invalid_client(f"Authenticating by {method}: {error.description}") from None
+        """`oauth.clients.authentication` has done it, outside the grant's transaction."""
+        client: Client = request.client
+        return client
 
     def handle_response(self, status: int | None, body: Any, headers: list[tuple[str, str]]) -> OAuth2Response:
         return OAuth2Response(status, body, headers)

@@ -10,4 +10,7 @@ urlpatterns = [
     re_path(r"^api/oauth/jwks/?$", views.jwks),
     re_path(r"^api/oauth/register/?$", views.register),
     re_path(r"^api/oauth/token/?$", views.token),
+    re_path(r"^api/oauth/revoke/?$", views.revoke),
+    re_path(r"^api/oauth/introspect/?$", views.introspect),
+    re_path(r"^api/oauth/userinfo/?$", views.userinfo),
 ]

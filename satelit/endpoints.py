@@ -39,6 +39,9 @@ def mount() -> None:
             raise ImproperlyConfigured(f"Two tools are named {tool.name}.")
     instructions = " ".join(module.INSTRUCTIONS for module in modules if hasattr(module, "INSTRUCTIONS"))
     service = Service(satelit.__version__, _authenticate, customers.anonymous, plan_gate)
-    endpoint = Endpoint("/mcp", service, tools.values(), instructions=instructions)
-    by_path[endpoint.path] = endpoint
-    resources.register(endpoint.as_resource())
+    for endpoint in (
+        Endpoint("/mcp", service, tools.values(), instructions=instructions),
+        Endpoint("/mcp/signed-in", service, tools.values(), instructions=instructions, sign_in="always"),
+    ):
+        by_path[endpoint.path] = endpoint
+        resources.register(endpoint.as_resource())

@@ -1,6 +1,7 @@
 """What an operator can set, read from the environment and `.env`, and checked once at start-up."""
 
 import os
+from functools import cache
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Annotated, Self
@@ -78,6 +79,8 @@ class Env(BaseSettings):
     """`host:port` pairs that may be fetched although private or not on port 443."""
     name: Annotated[str, Field(min_length=1, max_length=60)] = "Satelit"
     """The service's name on pages, in e-mails and to clients."""
+    contact: str = ""
+    """Whom people ask for another plan, or about their data: an e-mail or web address."""
     currency: Annotated[str, Field(pattern="^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "MDL"
     """The currency of all amounts."""
     time_zone: ZoneInfo = ZoneInfo("Europe/Chisinau")
@@ -140,6 +143,7 @@ def variable(field: str) -> str:
     return field if field.isupper() else f"SATELIT_{field.upper()}"
 
 
+@cache
 def read() -> Env:
     try:
         return Env()

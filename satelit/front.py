@@ -22,8 +22,8 @@ from oauth import discovery, hosts
 from satelit import endpoints
 from satelit.background import Background
 
-PAGE_THREADS = 12
-CALL_THREADS = 24
+PAGE_THREADS = 16
+CALL_THREADS = 20
 FORM_LIMIT = 2**20
 
 # As some load balancers write an address.

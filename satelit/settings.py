@@ -23,6 +23,7 @@ APP_URL = ENV.app
 API_URL = ENV.api
 ON_LOOPBACK = ENV.on_loopback
 SERVICE_NAME = ENV.name
+CONTACT = ENV.contact
 DATA_DIR = ENV.data_dir
 TOOL_APPS = ENV.apps
 CURRENCY = ENV.currency

@@ -23,6 +23,7 @@ from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser
 from tests.support.installation import Installation, eventually
 from tests.support.mcp_client import McpClient
+from tests.support.web import Web
 
 KEPT_TABLES = {"django_migrations", "django_content_type", "auth_permission", "oauth_signingkey"}
 
@@ -153,6 +154,19 @@ def set_limits():
         plan.save()
 
     return change
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """What the service reaches when it fetches an address."""
+    with Web().standing_in(monkeypatch) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def admin(make_user, browser_of):
+    """A browser signed in with every right in the admin."""
+    return browser_of(make_user(is_staff=True, is_superuser=True))
 
 
 @pytest.fixture

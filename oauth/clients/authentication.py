@@ -1,18 +1,54 @@
-"""Which way a client has chosen to authenticate. One request uses one, and never falls back to another."""
+"""Who is at the token or revocation endpoint. A request proves it in one way, and never falls back to another.
+
+This runs before the grant's transaction, because it may have to fetch the client's keys.
+"""
 
 from authlib.oauth2.rfc6749.util import extract_basic_authorization
 
+from oauth import discovery, hashing
+from oauth.addresses import Visitor
+from oauth.clients.assertions import ASSERTION_TYPE, Assertion
 from oauth.errors import invalid_client, invalid_request
+from oauth.models import Client
 from oauth.parameters import Request
 
 
-def presented_method(request: Request) -> str:
+def id_and_secret(request: Request) -> tuple[str | None, str | None]:
+    """From the header or the body. Some libraries send a public client's id as Basic with an empty secret."""
     basic_id, basic_secret = extract_basic_authorization(request.headers)
-    presented = {"client_secret_basic": basic_secret, "client_secret_post": request.form.get("client_secret")}
-    methods = [method for method, credential in presented.items() if credential]
-    if len(methods) > 1:
+    form_id, form_secret = request.form.get("client_id"), request.form.get("client_secret")
+    if basic_secret and form_secret:
         raise invalid_request("Use one way of authenticating the client.")
-    # Some libraries send a public client's id as Basic with an empty secret.
-    if basic_id and ("\0" in basic_id or request.payload.data.setdefault("client_id", basic_id) != basic_id):
+    if basic_id and (not basic_id.isprintable() or form_id not in (None, basic_id)):
         raise invalid_client("The header and the body name different clients.")
-    return methods[0] if methods else "none"
+    return basic_id or form_id, basic_secret or form_secret
+
+
+def authenticate(request: Request, visitor: Visitor, endpoint: str) -> None:
+    """Sets the request's `client` and `auth_method`."""
+    client_id, secret = id_and_secret(request)
+    if request.form.keys() & {"client_assertion", "client_assertion_type"}:
+        if secret or request.form.get("client_assertion_type") != ASSERTION_TYPE:
+            raise invalid_client("The assertion is of an unknown type, or comes together with a secret.")
+        assertion = Assertion(request.form.get("client_assertion", ""))
+        if client_id not in (None, assertion.claims.sub):
+            raise invalid_client("client_id and the assertion name different clients.")
+        method, client = "private_key_jwt", _client(assertion.claims.sub, "private_key_jwt")
+        assertion.verify(client, {discovery.endpoint_url("token"), discovery.endpoint_url(endpoint)}, visitor)
+    elif secret:
+        # Clients register one way of sending their secret and then use the other, so either will do.
+        method, client = "client_secret", _client(client_id)
+        if not hashing.matches(secret, client.secret_hash):
+            raise invalid_client("The client's secret is wrong.")
+    else:
+        method, client = "none", _client(client_id, "none")
+    request.client, request.auth_method = client, method
+
+
+def _client(client_id: str | None, method: str | None = None) -> Client:
+    client = Client.objects.named(client_id or "")
+    if client is None or client.is_blocked:
+        raise invalid_client(f"The client {client_id!r} is {'blocked' if client else 'unknown'}.")
+    if method and method not in client.auth_methods:
+        raise invalid_client(f"The client has to authenticate by {' or '.join(client.auth_methods)}, not {method}.")
+    return client

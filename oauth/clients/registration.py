@@ -1,30 +1,27 @@
 """Dynamic client registration (RFC 7591)."""
 
-import secrets
-
 from django.conf import settings
 from django.utils import timezone
 
 from oauth import counters, hashing
 from oauth.addresses import Visitor
-from oauth.clients import metadata, names, redirects
+from oauth.clients import key_sets, metadata, names, redirects
 from oauth.errors import Rejection
 from oauth.models import Client
 from oauth.models.clients import AUTH_METHODS, SECRET_METHODS
 
 
-def new_client_id() -> str:
-    return secrets.token_hex(16)
-
-
 def register(body: bytes, visitor: Visitor) -> dict[str, object]:
     """Store the client, and return its metadata as it takes effect."""
-    declared = metadata.parse(metadata.decode(body))
+    raw = metadata.decode(body)
+    declared = metadata.parse(raw)
     method = declared.auth_methods[0]
     if method not in AUTH_METHODS:
         raise metadata.invalid(f"token_endpoint_auth_method has to be one of {', '.join(AUTH_METHODS)}.")
     if names.begins_with_ours(declared.name):
         raise metadata.invalid("client_name may not begin with the name of this service.")
+    hosts = [redirects.destination(uri).host for uri in declared.redirect_uris]
+    jwks_uri, jwks = key_sets.declared_in(raw, hosts, required=True) if method == "private_key_jwt" else ("", [])
 
     tally = counters.Tally(f"register:{visitor.network}", counters.this_hour())
     if not tally.spend(visitor.allowance(settings.REGISTRATIONS_PER_HOUR)):
@@ -36,8 +33,11 @@ def register(body: bytes, visitor: Visitor) -> dict[str, object]:
         )
     secret = hashing.new_secret() if method in SECRET_METHODS else None
     client = Client.objects.create(
-        client_id=new_client_id(),
-        name=declared.name or redirects.destination(declared.redirect_uris[0]).host[: names.MAX_LENGTH],
+        client_id=hashing.new_id(),
+        kind=Client.Kind.REGISTERED,
+        jwks_uri=jwks_uri,
+        jwks=jwks,
+        name=declared.name or hosts[0][: names.MAX_LENGTH],
         redirect_uris=declared.redirect_uris,
         auth_methods=[method],
         may_refresh=declared.may_refresh,
@@ -53,6 +53,8 @@ def register(body: bytes, visitor: Visitor) -> dict[str, object]:
         "response_types": ["code"],
         "token_endpoint_auth_method": method,
         **({"client_secret": secret, "client_secret_expires_at": 0} if secret else {}),
+        **({"jwks_uri": jwks_uri} if jwks_uri else {}),
+        **({"jwks": {"keys": jwks}} if jwks else {}),
     }
 
 

@@ -1,27 +1,70 @@
+from datetime import timedelta
+from typing import Any, Self
+
+import jiter
 from authlib.oauth2.rfc6749 import ClientMixin
 from django.db import models
 from django.utils import timezone
 
-from oauth import hashing, scopes
+from oauth import scopes
 from oauth.clients import redirects
 
 SECRET_METHODS = ("client_secret_basic", "client_secret_post")
-AUTH_METHODS = ("none", *SECRET_METHODS)
+AUTH_METHODS = ("none", *SECRET_METHODS, "private_key_jwt")
+UNAPPROVED_LIFETIME = timedelta(days=7)
+
+
+class ClientQuerySet(models.QuerySet["Client"]):
+    def lapsed(self) -> Self:
+        """Those that nobody approved in time. A blocked one stays, or its block would go with it."""
+        old = self.filter(approved_at=None, created_at__lte=timezone.now() - UNAPPROVED_LIFETIME)
+        return old.filter(pinned=False, blocked_at=None).exclude(kind=Client.Kind.MANUAL)
+
+    def named(self, client_id: str) -> "Client | None":
+        """A lapsed registration is unknown even before it is pruned."""
+        client = self.filter(client_id=client_id).first()
+        could_lapse = client and client.kind == Client.Kind.REGISTERED and client.approved_at is None
+        return None if could_lapse and self.lapsed().filter(client_id=client_id).exists() else client
 
 
 class Client(models.Model, ClientMixin):
+    class Kind(models.TextChoices):
+        REGISTERED = "registered", "Registered itself"
+        DOCUMENT = "document", "Metadata document"
+        MANUAL = "manual", "Made by an admin"
+
+    DESCRIBED_FIELDS = (
+        *("kind", "document_host", "name", "redirect_uris"),
+        *("auth_methods", "may_refresh", "jwks_uri", "jwks"),
+    )
+
     client_id = models.CharField(max_length=1000, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    document_host = models.CharField(max_length=1000, blank=True, db_index=True)
     name = models.CharField(max_length=200)
     redirect_uris = models.JSONField("redirect addresses")
-    auth_methods = models.JSONField()
+    auth_methods = models.JSONField("authenticates by")
     may_refresh = models.BooleanField(default=True)
     secret_hash = models.CharField(max_length=64, blank=True)
+    jwks_uri = models.CharField("address of its keys", max_length=1000, blank=True)
+    jwks = models.JSONField("public keys", default=list, blank=True)
+    pinned = models.BooleanField(default=False, help_text="Its document is not fetched again, and it is never pruned.")
     registration_tally = models.CharField(max_length=200, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField("first seen", default=timezone.now)
     approved_at = models.DateTimeField("first approved", null=True, blank=True)
+    blocked_at = models.DateTimeField("blocked", null=True, blank=True)
+
+    objects = ClientQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["created_at"], condition=models.Q(approved_at=None), name="unapproved_clients")]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_blocked(self) -> bool:
+        return bool(self.blocked_at or (self.document_host and BlockedHost.covers(self.document_host)))
 
     # What Authlib asks of a client.
 
@@ -37,15 +80,52 @@ class Client(models.Model, ClientMixin):
     def check_redirect_uri(self, redirect_uri: str) -> bool:
         return redirects.is_registered(redirect_uri, self.redirect_uris)
 
-    def check_client_secret(self, client_secret: str) -> bool:
-        return hashing.matches(client_secret, self.secret_hash)
-
-    def check_endpoint_auth_method(self, method: str, endpoint: str) -> bool:
-        # Clients register one way of sending their secret and then use the other.
-        return bool(self.secret_hash) if method in SECRET_METHODS else method in self.auth_methods
-
     def check_response_type(self, response_type: str) -> bool:
         return response_type == "code"
 
     def check_grant_type(self, grant_type: str) -> bool:
         return grant_type == "authorization_code" or (grant_type == "refresh_token" and self.may_refresh)
+
+
+class BlockedHost(models.Model):
+    host = models.CharField(max_length=253, unique=True, help_text="Hosts below it are blocked too.")
+    reason = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField("blocked", default=timezone.now, editable=False)
+
+    class Meta:
+        verbose_name = "blocked document host"
+
+    def __str__(self) -> str:
+        return self.host
+
+    @classmethod
+    def covers(cls, host: str) -> bool:
+        labels = host.split(".")
+        return cls.objects.filter(host__in=[".".join(labels[start:]) for start in range(len(labels))]).exists()
+
+
+class Copy(models.Model):
+    """The last good answer from an address at which a client publishes something."""
+
+    class Kind(models.TextChoices):
+        DOCUMENT = "document"
+        KEYS = "keys"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    url = models.CharField(max_length=1000)
+    text = models.TextField()
+    fetched_at = models.DateTimeField(db_index=True)
+    fresh_until = models.DateTimeField()
+    retry_at = models.DateTimeField(null=True, help_text="No new fetch before this.")
+    fault = models.TextField(blank=True, help_text="Why the latest fetch failed, if it did.")
+    is_withdrawn = models.BooleanField(default=False, help_text="The host has since said that it is gone or invalid.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["url", "kind"], name="one_copy_an_address")]
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def content(self) -> Any:
+        return jiter.from_json(self.text.encode())

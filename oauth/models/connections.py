@@ -43,6 +43,11 @@ class Connection(Approval, TokenMixin):
 
     class Cause(models.TextChoices):
         DISCONNECTED = "disconnected"
+        REVOKED = "revoked", "Revoked by the app"
+        BLOCKED = "blocked", "Blocked by an admin"
+        IDLE = "idle", "Unused for too long"
+        ACCOUNT_DISABLED = "account_disabled"
+        PASSWORD_RESET = "password_reset"
         CODE_REPLAYED = "code_replayed"
         REFRESH_REUSED = "refresh_reused", "Old refresh token reused"
 
@@ -60,6 +65,9 @@ class Connection(Approval, TokenMixin):
     ended_by = models.CharField(max_length=254, blank=True)
 
     objects = ConnectionQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["ended_at", "last_used_at"], name="connections_by_end_and_use")]
 
     def __str__(self) -> str:
         return str(self.id)
@@ -80,6 +88,8 @@ class Code(Approval, AuthorizationCodeMixin):
 
     code_hash = models.CharField(max_length=64, unique=True)
     code_challenge = models.CharField(max_length=43)
+    nonce = models.TextField(blank=True)
+    signed_in_at = models.DateTimeField()
     expires_at = models.DateTimeField(db_index=True)
     attempt = models.ForeignKey("Attempt", models.SET_NULL, null=True, related_name="+")
     connection = models.ForeignKey(Connection, models.CASCADE, null=True, related_name="+")

@@ -1,11 +1,10 @@
-"""Where allauth asks us: who may sign up, how e-mail goes out, and what a password reset ends."""
+"""Where allauth asks us: who may sign up, and how e-mail goes out."""
 
 import logging
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.signals import password_reset
 from allauth.account.utils import passthrough_next_redirect_url
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
@@ -13,12 +12,9 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
 from django.db import IntegrityError
-from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 
-from oauth import connections
-from oauth.models import Connection
 from satelit.accounts.models import User
 from satelit.accounts.settings import SignupPolicy
 
@@ -68,9 +64,3 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 def _on_our_host(link: str) -> str:
     return settings.APP_URL + urlsplit(link)._replace(scheme="", netloc="").geturl()
-
-
-@receiver(password_reset)
-def _end_access(user: User, **kwargs: Any) -> None:
-    """Whoever knew the old password may have connected an app with it."""
-    connections.end_all(Connection.Cause.DISCONNECTED, "password reset", user=user)

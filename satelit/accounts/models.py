@@ -40,3 +40,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     class Meta:
         verbose_name = "person"
         verbose_name_plural = "people"
+
+    @property
+    def email_confirmed(self) -> bool:
+        return (
+            type(self).objects.filter(pk=self.pk, emailaddress__email=self.email, emailaddress__verified=True).exists()
+        )

@@ -24,7 +24,7 @@ class Account(TypedDict):
     resets_at: Resets
 
 
-@tool(title=_("See your plan and limits"), read_only=True, metered=False)
+@tool(title=_("See your e-mail address, plan and limits"), read_only=True, metered=False)
 def get_account(caller: Customer) -> Account:
     """The person's account: plan, limits (null is unlimited), what is used and when it resets."""
     minute = counters.this_minute()

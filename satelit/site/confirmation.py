@@ -1,6 +1,4 @@
-"""Whether a person's address is confirmed, and sending its link again without leaving the page."""
-
-from typing import Any
+"""Sending the confirmation link again without leaving the page."""
 
 from allauth.account.models import EmailAddress
 from allauth.account.utils import get_next_redirect_url
@@ -11,10 +9,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-
-
-def is_confirmed(user: Any) -> bool:
-    return bool(EmailAddress.objects.filter(user=user, email=user.email, verified=True).exists())
 
 
 @require_POST

@@ -19,10 +19,13 @@ from satelit import endpoints
 
 @dataclass(frozen=True)
 class Setup:
-    """What a person types or clicks to add the server at `address` under the name `label`."""
+    """What a person types or clicks to add the server at `address`."""
 
-    label: str
     address: str
+
+    @property
+    def label(self) -> str:
+        return slugify(settings.SERVICE_NAME) or "service"
 
     @property
     def is_local(self) -> bool:
@@ -61,7 +64,7 @@ class Argument:
 def page(request: HttpRequest) -> HttpResponse:
     endpoint = endpoints.by_path["/mcp"]
     context = {
-        "setup": Setup(slugify(settings.SERVICE_NAME) or "service", endpoint.url),
+        "setup": Setup(endpoint.url),
         "tools": [(tool, _arguments(tool)) for tool in endpoint.tools.values()],
         "has_trial": settings.TRIAL_CALLS > 0,
     }

@@ -1,5 +1,3 @@
-from math import ceil
-
 from django.conf import settings
 from django.http import HttpRequest
 
@@ -11,5 +9,5 @@ def service(request: HttpRequest) -> dict[str, object]:
         "service_name": settings.SERVICE_NAME,
         "app_url": settings.APP_URL,
         "signup": SignupPolicy(settings.SIGNUP),
-        "token_minutes": ceil(settings.ACCESS_TOKEN_LIFETIME.total_seconds() / 60),
+        "contact": settings.CONTACT,
     }

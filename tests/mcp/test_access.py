@@ -8,7 +8,7 @@ from joserfc.jwk import OctKey, RSAKey
 
 from oauth import keys
 from satelit.accounts.models import User
-from tests.support.mcp_client import McpClient
+from tests.support.mcp_client import LEGACY, McpClient
 
 
 def assert_invalid_token(url, token):
@@ -106,3 +106,39 @@ def test_signing_out_of_the_browser_disconnects_nothing(app, browser, tokens):
     browser.submit(browser.open("/accounts/logout/"), action="/accounts/logout/")
     assert "/accounts/login/" in str(browser.open("/settings/apps/").url)
     assert app.works_with(tokens)
+
+
+@pytest.mark.parametrize("user_agent", ["openai-mcp/1.0.0", "Mozilla/5.0 ChatGPT-User/1.0"])
+def test_chatgpt_is_challenged_inside_a_tool_result(url, stranger, settings, user_agent):
+    settings.TRIAL_CALLS = 0
+    for call in ({"name": "get_account"}, {"name": "search_prices", "arguments": {"query": "lapte"}}):
+        result = stranger.result("tools/call", call, headers={"User-Agent": user_agent})
+        [challenge] = result["_meta"]["mcp/www_authenticate"]
+        assert result["isError"] is True
+        assert challenge.startswith(f'Bearer resource_metadata="{url}/.well-known/oauth-protected-resource/mcp"')
+        assert ' error="' in challenge
+        assert ' error_description="' in challenge
+
+
+def test_chatgpt_gets_401_for_a_bad_token_like_everyone_else(stranger):
+    headers = {"User-Agent": "openai-mcp/1.0.0", "Authorization": "Bearer expired"}
+    assert stranger.send("tools/call", {"name": "get_account"}, headers=headers).status_code == 401
+
+
+def test_the_signed_in_address_challenges_from_the_first_request(url):
+    client = McpClient(f"{url}/mcp/signed-in", version=LEGACY)
+    metadata_url = f"{url}/.well-known/oauth-protected-resource/mcp/signed-in"
+    for response in (client.send("initialize", headers={"User-Agent": "openai"}), client.http.head(client.url)):
+        assert response.status_code == 401
+        assert f'resource_metadata="{metadata_url}"' in response.headers["www-authenticate"]
+    assert client.http.get(metadata_url).json()["resource"] == client.url
+    assert client.http.options(client.url).status_code == 204
+
+
+def test_each_address_is_a_resource_of_its_own(url, app, browser, tokens, user):
+    app.resource = f"{url}/mcp/signed-in"
+    own = app.connect(browser)
+    assert app.mcp(own).call("get_account")["email"] == user.email
+    assert not app.works_with(tokens)
+    assert_invalid_token(url, own["access_token"])
+    assert app.refresh(tokens["refresh_token"], resource=app.resource).json()["error"] == "invalid_target"

@@ -1,11 +1,12 @@
 import httpx
 import pytest
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
+from authlib.oidc.discovery import OpenIDProviderMetadata
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 SERVER = "/.well-known/oauth-authorization-server"
 MACHINE_PATHS = [RESOURCE, f"{RESOURCE}/mcp", SERVER, "/.well-known/openid-configuration"]
-MACHINE_PATHS += [f"/api/oauth/{name}" for name in ("token", "register", "jwks")]
+MACHINE_PATHS += [f"/api/oauth/{name}" for name in ("token", "register", "jwks", "revoke", "introspect", "userinfo")]
 
 
 @pytest.fixture
@@ -69,3 +70,14 @@ def test_machine_endpoints_never_redirect_and_always_speak_cors(http, path):
         assert plain.headers["access-control-allow-origin"] == "*"
         assert not {"access-control-allow-credentials", "set-cookie"} & set(plain.headers)
     assert "MCP-Protocol-Version" in plain.headers["access-control-allow-headers"]
+
+
+def test_what_makes_hosted_assistants_use_their_documents_is_advertised(http):
+    document = http.get(SERVER).json()
+    assert document["client_id_metadata_document_supported"] is True
+    assert {"none", "private_key_jwt"} <= set(document["token_endpoint_auth_methods_supported"])
+    assert "RS256" in document["token_endpoint_auth_signing_alg_values_supported"]
+
+
+def test_the_openid_document_is_valid(http):
+    OpenIDProviderMetadata(http.get("/.well-known/openid-configuration").json()).validate()

@@ -7,8 +7,10 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import connections
 
+from oauth import resources
 from satelit import preparation
 from satelit.management.base import SatelitCommand
+from satelit.site.connect import Setup
 
 SHUTDOWN_SECONDS = 60
 
@@ -27,12 +29,11 @@ class Command(SatelitCommand):
         _check_free(host, port)
         preparation.prepare()
         connections.close_all()
-        address = f"{settings.API_URL}/mcp"
-        label = "-".join(settings.SERVICE_NAME.lower().split())
+        setup = Setup(resources.default_url())
         self.stdout.write(
             f"{settings.SERVICE_NAME} is at {settings.APP_URL}\n"
-            f"  MCP address:  {address}\n"
-            f"  Claude Code:  claude mcp add --transport http {label} {address}\n"
+            f"  MCP address:  {setup.address}\n"
+            f"  Claude Code:  {setup.commands['claude_add']}\n"
         )
         self.stdout.flush()
         uvicorn.run(

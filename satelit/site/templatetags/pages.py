@@ -5,9 +5,6 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.html import format_html
 
-from satelit.accounts.models import User
-from satelit.site import confirmation
-
 register = template.Library()
 
 
@@ -26,8 +23,3 @@ def link_to(context: Any, view_name: str) -> str:
     """The attributes of a menu's link."""
     is_current = context["request"].resolver_match.view_name == view_name
     return format_html('href="{}" aria-current="{}"', reverse(view_name), "page" if is_current else "false")
-
-
-@register.filter
-def is_confirmed(user: User) -> bool:
-    return confirmation.is_confirmed(user)

@@ -1,0 +1,100 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from oauth.admin.base import renew_secret
+from oauth.admin.client_forms import BlockedHostForm, ManualClientForm, PastedDocumentForm
+from oauth.clients import blocking, documents
+from oauth.models import BlockedHost, Client, Copy
+
+_FACTS = ["client_id", "kind", "auth_methods", "created_at", "approved_at", "blocked_at"]
+
+
+@admin.register(Client)
+class ClientAdmin(admin.ModelAdmin[Client]):
+    list_display = ["name", "kind", "document_host", "created_at", "approved_at", "blocked_at", "pinned"]
+    list_filter = ["kind", ("approved_at", admin.EmptyFieldListFilter), ("blocked_at", admin.EmptyFieldListFilter)]
+    search_fields = ["name", "client_id__exact", "document_host__exact"]
+    actions = ["block", "unblock", "new_secret"]
+
+    def get_form(self, request: HttpRequest, obj: Client | None = None, change: bool = False, **kwargs: Any) -> Any:
+        if obj is None or obj.kind == Client.Kind.MANUAL:
+            kwargs["form"] = ManualClientForm
+        return super().get_form(request, obj, change, **kwargs)
+
+    def get_fields(self, request: HttpRequest, obj: Client | None = None) -> Any:
+        described = ["name", "redirect_uris", "may_refresh"]
+        if obj is None:
+            return [*described, "is_public"]
+        return described + _FACTS + (["jwks_uri", "document", "pinned"] if obj.kind == Client.Kind.DOCUMENT else [])
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Client | None = None) -> Any:
+        if obj is None or obj.kind == Client.Kind.MANUAL:
+            return _FACTS
+        return [name for name in self.get_fields(request, obj) if name != "pinned"]
+
+    def response_add(self, request: HttpRequest, obj: Client, post_url_continue: str | None = None) -> HttpResponse:
+        if "none" in obj.auth_methods:
+            return redirect("admin:oauth_client_change", obj.pk)
+        return renew_secret(self, request, obj)
+
+    @admin.display(description="Its document")
+    def document(self, client: Client) -> str:
+        copy = Copy.objects.filter(kind=Copy.Kind.DOCUMENT, url=client.client_id).first()
+        if copy is None:
+            return "Not fetched lately."
+        return (
+            f"Last read well on {copy.fetched_at:%Y-%m-%d at %H:%M} UTC. {copy.fault and f'Since then: {copy.fault}'}"
+        )
+
+    @admin.action(description="Block, and end their connections", permissions=["change"])
+    def block(self, request: HttpRequest, clients: QuerySet[Client]) -> None:
+        blocking.block(clients, request.user.get_username())
+        self.message_user(request, "The clients are blocked.")
+
+    @admin.action(description="Unblock", permissions=["change"])
+    def unblock(self, request: HttpRequest, clients: QuerySet[Client]) -> None:
+        clients.update(blocked_at=None)
+        self.message_user(request, "People can connect these clients again.")
+
+    @admin.action(description="Replace the secret", permissions=["change"])
+    def new_secret(self, request: HttpRequest, clients: QuerySet[Client]) -> HttpResponse | None:
+        chosen = list(clients[:2])
+        if len(chosen) == 1 and chosen[0].kind == Client.Kind.MANUAL and chosen[0].secret_hash:
+            self.log_change(request, chosen[0], "Replaced the secret.")
+            return renew_secret(self, request, chosen[0])
+        self.message_user(request, "Choose one client that an admin made with a secret.", messages.ERROR)
+        return None
+
+    def get_urls(self) -> list[URLPattern]:
+        return [path("paste/", self.admin_site.admin_view(self.paste), name="oauth_client_paste"), *super().get_urls()]
+
+    def paste(self, request: HttpRequest) -> HttpResponse:
+        """For a document whose host turns this server away."""
+        if not (self.has_add_permission(request) and self.has_change_permission(request)):
+            raise PermissionDenied
+        form = PastedDocumentForm(request.POST or None)
+        if not form.is_valid():
+            context = self.admin_site.each_context(request) | {"title": "Paste a document", "form": form}
+            return TemplateResponse(request, "admin/oauth/client/paste.html", context)
+        client = documents.store(form.cleaned_data["document"])
+        Client.objects.filter(pk=client.pk).update(pinned=True)
+        self.log_change(request, client, "Pasted its document.")
+        return redirect("admin:oauth_client_change", client.pk)
+
+
+@admin.register(BlockedHost)
+class BlockedHostAdmin(admin.ModelAdmin[BlockedHost]):
+    form = BlockedHostForm
+    list_display = ["host", "reason", "created_at"]
+    search_fields = ["host"]
+
+    def save_model(self, request: HttpRequest, obj: BlockedHost, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        blocking.end_access_from(obj.host, request.user.get_username())

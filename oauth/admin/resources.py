@@ -1,0 +1,53 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from oauth import connections, hosts, resources
+from oauth.admin.base import renew_secret
+from oauth.models import Connection, OutsideResource
+
+
+class OutsideResourceForm(forms.ModelForm[OutsideResource]):
+    def clean_url(self) -> str:
+        url = resources.canonical(self.cleaned_data["url"])
+        if url is None or not hosts.is_safe_origin("/".join(url.split("/")[:3])):
+            raise forms.ValidationError("Give an https or loopback address, without a query or fragment.")
+        if resources.own(url) or url in (resources.userinfo().url, settings.APP_URL, settings.API_URL):
+            raise forms.ValidationError("This address is the service's own.")
+        return url
+
+
+@admin.register(OutsideResource)
+class OutsideResourceAdmin(admin.ModelAdmin[OutsideResource]):
+    form = OutsideResourceForm
+    fields = ["name", "url", "purpose", "audience", "people", "groups"]
+    raw_id_fields = ["people"]
+    list_display = ["name", "url", "audience", "client_id"]
+    search_fields = ["name", "url"]
+    actions = ["new_secret"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: OutsideResource | None = None) -> Any:
+        # People approved that address, and no other.
+        return ["url"] if obj else []
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        return renew_secret(self, request, obj)
+
+    def delete_model(self, request: HttpRequest, obj: OutsideResource) -> None:
+        self.delete_queryset(request, OutsideResource.objects.filter(pk=obj.pk))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[OutsideResource]) -> None:
+        connections.end_all(Connection.Cause.BLOCKED, request.user.get_username(), resource__in=queryset.values("url"))
+        super().delete_queryset(request, queryset)
+
+    @admin.action(description="Replace the secret", permissions=["change"])
+    def new_secret(self, request: HttpRequest, chosen: QuerySet[OutsideResource]) -> HttpResponse | None:
+        if chosen.count() != 1:
+            self.message_user(request, "Choose one resource.", messages.ERROR)
+            return None
+        self.log_change(request, chosen.get(), "Replaced the secret.")
+        return renew_secret(self, request, chosen.get())

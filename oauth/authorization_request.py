@@ -1,0 +1,125 @@
+"""An authorization request, checked in the order that keeps errors from going to the wrong place."""
+
+from enum import StrEnum, auto
+from typing import Any, NoReturn, cast
+from urllib.parse import urlencode
+
+from authlib.oauth2 import OAuth2Error
+
+from oauth import attempts
+from oauth.addresses import Visitor
+from oauth.clients import documents, fetching, redirects
+from oauth.errors import Rejection, cause_of, invalid_request
+from oauth.grants import MAX_STATE, CodeGrant
+from oauth.models import Attempt, BlockedHost, Client
+from oauth.parameters import Parameters, Request
+from oauth.server import server
+
+_KEPT = (
+    *("response_type", "client_id", "redirect_uri", "scope", "state", "resource"),
+    *("code_challenge", "code_challenge_method", "prompt", "nonce", "max_age"),
+)
+
+
+class Problem(StrEnum):
+    MALFORMED = auto()
+    UNKNOWN_CLIENT = auto()
+    BLOCKED_CLIENT = auto()
+    DOCUMENT_UNREACHABLE = auto()
+    DOCUMENT_INVALID = auto()
+    WRONG_REDIRECT = auto()
+    EXPIRED = auto()
+    TOO_MANY = auto()
+
+
+class DeadEnd(Exception):
+    """There is no address that can be trusted with the error, so the person is told here."""
+
+    def __init__(self, problem: Problem, attempt: Attempt | None = None) -> None:
+        self.problem = problem
+        self.attempt = attempt
+
+
+def keep(attempt: Attempt, raw_query: str) -> None:
+    """Put on the attempt the parameters that mean something here."""
+    try:
+        sent = Parameters(raw_query).datalist
+    except Rejection as error:
+        _stop(attempt, Problem.MALFORMED, error.cause)
+    # One character past the longest limit is enough to show that a value is too long.
+    attempt.query = urlencode([(name, value[: MAX_STATE + 1]) for name in _KEPT for value in sent.get(name, ())])
+
+
+class AuthorizationRequest:
+    """A bad client or redirect raises `DeadEnd`. Any other fault can go back to the client, and is kept in `error`.
+
+    A metadata document is fetched only when the request first arrives, on the account of its `visitor`.
+    """
+
+    def __init__(self, attempt: Attempt, visitor: Visitor | None = None) -> None:
+        self.attempt = attempt
+        self.parameters = Parameters(attempt.query)
+        self.request = Request("GET", self.parameters)
+        if self.parameters.repeated() & {"client_id", "redirect_uri"}:
+            _stop(attempt, Problem.MALFORMED, "client_id or redirect_uri is repeated.")
+        self.client = self._client(visitor)
+        attempt.step = max(attempt.step, Attempt.Step.CLIENT_KNOWN)
+        self.redirect_uri = self._redirect_uri_of(self.client) or _stop(
+            attempt,
+            Problem.WRONG_REDIRECT,
+            f"The client asked for {self.parameters.redirect_uri!r}, and has registered {self.client.redirect_uris!r}.",
+        )
+        self.destination = redirects.destination(self.redirect_uri)
+        self.error: OAuth2Error | None = None
+        try:
+            self.grant = self._grant()
+            attempt.step = max(attempt.step, Attempt.Step.REQUEST_VALID)
+        except OAuth2Error as error:
+            self.error = error
+            attempts.note_fault(attempt, error.error or "", cause_of(error))
+
+    def _client(self, visitor: Visitor | None) -> Client:
+        client_id = self.parameters.client_id or _stop(self.attempt, Problem.MALFORMED, "client_id is missing.")
+        client = self.attempt.client = Client.objects.named(client_id)
+        if client and client.is_blocked:
+            _stop(self.attempt, Problem.BLOCKED_CLIENT, f"The client {client_id!r} is blocked.")
+        if visitor and documents.is_document_id(client_id):
+            client = self.attempt.client = self._described_at(client_id, visitor)
+        return client or _stop(self.attempt, Problem.UNKNOWN_CLIENT, f"No client has the id {client_id!r}.")
+
+    def _described_at(self, url: str, visitor: Visitor) -> Client:
+        try:
+            if BlockedHost.covers(documents.host_of(url)):
+                _stop(self.attempt, Problem.BLOCKED_CLIENT, f"The host of {url!r} is blocked.")
+            return documents.current(url, visitor, suffices=lambda client: bool(self._redirect_uri_of(client)))
+        except fetching.TooManyFetches as error:
+            _stop(self.attempt, Problem.TOO_MANY, f"{url!r} was not fetched: {error}")
+        except fetching.Outage as error:
+            _stop(self.attempt, Problem.DOCUMENT_UNREACHABLE, f"{url!r} cannot be fetched: {error}")
+        except fetching.Withdrawn as error:
+            _stop(self.attempt, Problem.DOCUMENT_INVALID, f"{url!r} is not a usable document: {error}")
+
+    def _redirect_uri_of(self, client: Client) -> str | None:
+        uri = self.parameters.redirect_uri or client.get_default_redirect_uri()
+        return uri if uri and client.check_redirect_uri(uri) else None
+
+    def _grant(self) -> CodeGrant:
+        if self.parameters.response_type is None:
+            raise invalid_request("response_type is missing.")
+        if self.parameters.response_type != "code":
+            raise Rejection("unsupported_response_type", "response_type has to be code.")
+        grant = cast(CodeGrant, server.get_authorization_grant(self.request))
+        grant.attempt = self.attempt
+        grant.validate_consent_request()
+        return grant
+
+    def error_for(self, user: Any) -> OAuth2Error | None:
+        if self.error is None and not self.grant.resource.may_use(user):
+            cause = f"{user} may not use {self.grant.resource.url}."
+            return Rejection("access_denied", "This account may not use that resource.", cause=cause)
+        return self.error
+
+
+def _stop(attempt: Attempt, problem: Problem, cause: str) -> NoReturn:
+    attempts.close(attempt, problem, cause)
+    raise DeadEnd(problem, attempt)

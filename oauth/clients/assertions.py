@@ -1,0 +1,105 @@
+"""`private_key_jwt` (RFC 7523): a client proves who it is by a short-lived JWT that works once."""
+
+import math
+import re
+import time
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from joserfc import jws
+from joserfc.errors import JoseError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from oauth import counters, hashing
+from oauth.addresses import Visitor
+from oauth.clients import documents, key_sets
+from oauth.clients.fetching import Outage, Withdrawn
+from oauth.errors import Rejection, invalid_client
+from oauth.models import Client
+
+ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+ALGORITHMS = ("RS256", "PS256", "ES256")
+MAX_LENGTH = 8192
+LONGEST_LIFE = 3600
+LEEWAY = 60
+
+_COMPACT_JWS = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
+# Members that it does not know are ignored; keys come only from the client's published set.
+_REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+
+
+class Claims(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
+
+    iss: str
+    sub: str = Field(pattern=r"^[!-~]+$")
+    aud: str | list[str] = Field(min_length=1)
+    jti: str = Field(min_length=1)
+    exp: float
+    nbf: float = 0
+    iat: float = 0
+
+
+class Assertion:
+    """Read, but not yet believed."""
+
+    def __init__(self, unverified: str) -> None:
+        if len(unverified) > MAX_LENGTH or not _COMPACT_JWS.fullmatch(unverified):
+            raise invalid_client("The assertion is not a compact JWS of a usual size.")
+        try:
+            self._signed = jws.extract_compact(unverified.encode(), registry=_REGISTRY)
+            header: dict[str, Any] = self._signed.headers()
+            _REGISTRY.check_header(header)
+            self.claims = Claims.model_validate_json(self._signed.payload)
+        except ValidationError as error:
+            raise invalid_client(f"The assertion's claims are wrong: {error.errors()[0]['loc']}.") from None
+        except (JoseError, ValueError, TypeError, AttributeError, RecursionError):
+            raise invalid_client("The assertion's header is malformed.") from None
+        if header["alg"] not in ALGORITHMS or "crit" in header:
+            raise invalid_client(f"The assertion has to be signed with {', '.join(ALGORITHMS)}, without crit.")
+        self._kid: str | None = header.get("kid")
+
+    def verify(self, client: Client, endpoint_urls: set[str], visitor: Visitor) -> None:
+        """The checks that cost nothing come first, and the `jti` is spent last."""
+        self._check_claims({settings.APP_URL, *endpoint_urls})
+        if not any(map(self._is_signed_by, self._keys(client, visitor))):
+            raise invalid_client(f"None of the client's keys (kid {self._kid!r}) made the assertion's signature.")
+        jti = hashing.digest(f"{client.pk} {self.claims.jti}")
+        if not counters.Tally(f"jti:{jti}", counters.Window(0, math.ceil(self.claims.exp) + LEEWAY)).spend(1):
+            raise invalid_client("The assertion's jti was used before.")
+
+    def _check_claims(self, audiences: set[str]) -> None:
+        claims, now = self.claims, time.time()
+        if claims.iss != claims.sub:
+            raise invalid_client("The assertion's iss and sub differ.")
+        # With a second audience, that other server could replay it here.
+        if not audiences.issuperset([claims.aud] if isinstance(claims.aud, str) else claims.aud):
+            raise invalid_client(f"The assertion's aud is {claims.aud!r}.")
+        if not now - LEEWAY < claims.exp <= now + LONGEST_LIFE + LEEWAY:
+            raise invalid_client("The assertion has expired, or lives for more than an hour.")
+        if max(claims.nbf, claims.iat) > now + LEEWAY:
+            raise invalid_client("The assertion is dated in the future.")
+
+    def _keys(self, client: Client, visitor: Visitor) -> list[key_sets.Key]:
+        def knows_key(known: Client) -> bool:
+            return bool(known.jwks_uri or key_sets.inline_candidates(known, self._kid))
+
+        try:
+            if client.kind == Client.Kind.DOCUMENT:
+                # A document that is gone stops new sign-ins, not the connections that exist.
+                with suppress(Outage, Withdrawn):
+                    client = documents.current(client.client_id, visitor, knows_key)
+            return key_sets.candidates(client, self._kid, visitor)
+        except Withdrawn as error:
+            raise invalid_client(f"The client's keys cannot be read: {error}") from None
+        except Outage as error:
+            description = "The client's keys cannot be fetched at the moment."
+            cause = f"{description} {error}"
+            raise Rejection("temporarily_unavailable", description, cause=cause, status=503, retry_after=60) from None
+
+    def _is_signed_by(self, key: key_sets.Key) -> bool:
+        try:
+            return jws.validate_compact(self._signed, key, registry=_REGISTRY)
+        except (JoseError, ValueError):
+            return False

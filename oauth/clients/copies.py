@@ -1,0 +1,71 @@
+"""The last good copy of what a client publishes: when it is read again, and how long it outlasts an outage."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from oauth.addresses import Visitor
+from oauth.clients import fetching, metadata
+from oauth.clients.fetching import Outage, Withdrawn
+from oauth.errors import Rejection
+from oauth.models import Copy
+
+OUTLASTS = timedelta(days=7)
+RETRY_AFTER = timedelta(minutes=1)
+
+Check = Callable[[dict[str, Any]], object]
+
+
+def read(kind: Copy.Kind, url: str, check: Check, visitor: Visitor, suffices: Callable[[dict[str, Any]], bool]) -> Copy:
+    """The copy to go by, which is fetched again if it is stale or lacks what the request needs.
+
+    `check` raises a `Rejection` at content that is not good. If there is no good copy, the fault is raised;
+    otherwise it is noted on the copy.
+    """
+    copy = Copy.objects.filter(kind=kind, url=url).first()
+    if copy is None:
+        fetching.charge(visitor)
+        return _fetch(kind, url, check)
+    stale = copy.fresh_until <= timezone.now() or bool(copy.fault)
+    if stale or not suffices(copy.content):
+        copy = _read_again(copy, check, visitor, stale=stale)
+    if copy.fetched_at <= timezone.now() - OUTLASTS:
+        raise (Withdrawn if copy.is_withdrawn else Outage)(copy.fault or "the last good copy is too old")
+    return copy
+
+
+def _read_again(copy: Copy, check: Check, visitor: Visitor, *, stale: bool) -> Copy:
+    now, stored = timezone.now(), Copy.objects.filter(pk=copy.pk)
+    if copy.retry_at and copy.retry_at > now:
+        return copy
+    try:
+        fetching.charge(visitor)
+    except Outage as error:
+        # One visitor's spent allowance is not the host's fault, so others do not get to see it.
+        copy.fault = str(error)
+        return copy
+    if not stored.filter(Q(retry_at=None) | Q(retry_at__lte=now)).update(retry_at=now + RETRY_AFTER):
+        return copy
+    try:
+        fresh = _fetch(Copy.Kind(copy.kind), copy.url, check)
+    except (Outage, Withdrawn) as error:
+        copy.fault, copy.is_withdrawn = str(error), copy.is_withdrawn or isinstance(error, Withdrawn)
+        stored.update(fault=copy.fault, is_withdrawn=copy.is_withdrawn)
+        return copy
+    if stale:
+        stored.update(retry_at=None)
+    return fresh
+
+
+def _fetch(kind: Copy.Kind, url: str, check: Check) -> Copy:
+    body, freshness = fetching.fetch(url)
+    try:
+        check(metadata.decode(body))
+    except Rejection as error:
+        raise Withdrawn(error.cause) from None
+    now = timezone.now()
+    good = {"text": body.decode(), "fetched_at": now, "fresh_until": now + freshness}
+    return Copy.objects.update_or_create(kind=kind, url=url, defaults=good | {"fault": "", "is_withdrawn": False})[0]
