@@ -1,0 +1,36 @@
+"""With `REDIS_URL`, `celery -A satelit worker` and `celery -A satelit beat` run the schedule.
+
+The queue carries only names. What is due is in the database, so losing Redis loses no work.
+"""
+
+from celery import Celery
+from django.conf import settings
+
+from satelit.cli import set_up
+
+set_up()
+
+from satelit import schedule  # noqa: E402 - it imports models
+
+app = Celery("satelit", broker=settings.REDIS_URL)
+app.conf.update(
+    task_ignore_result=True,
+    worker_hijack_root_logger=False,
+    worker_prefetch_multiplier=1,
+    broker_connection_max_retries=None,
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        "tick": {"task": "tick", "schedule": schedule.TICK_SECONDS, "options": {"expires": schedule.TICK_SECONDS}}
+    },
+)
+
+
+@app.task(name="tick")
+def tick() -> None:
+    for name in schedule.claim_due():
+        run.delay(name)
+
+
+@app.task(name="run")
+def run(name: str) -> None:
+    schedule.run(name)

@@ -1,0 +1,74 @@
+"""The work that recurs. A chore is a plain, repeatable function, listed once.
+
+Whoever ticks, a thread in each server process or Celery's beat, a row in the database decides who runs it.
+A tool app adds its own in a list named `CHORES`, in its module `schedule`.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from oauth import pruning
+from satelit.endpoints import app_modules
+from satelit.models import ChoreRun
+from satelit.plans.models import Usage
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 5
+USAGE_KEPT = timedelta(days=31)
+
+
+@dataclass(frozen=True)
+class Chore:
+    function: Callable[[], object]
+    every: timedelta
+
+    @property
+    def name(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
+
+
+def prune() -> dict[str, int]:
+    now = timezone.now()
+    return pruning.prune() | {
+        "days of usage": pruning.delete(Usage.objects.filter(day__lt=(now - USAGE_KEPT).timestamp())),
+        "browser sessions": pruning.delete(Session.objects.filter(expire_date__lt=now)),
+    }
+
+
+CHORES = [Chore(prune, timedelta(hours=1))]
+
+
+@cache
+def chores() -> dict[str, Chore]:
+    listed = [*CHORES, *(chore for module in app_modules("schedule") for chore in module.CHORES)]
+    return {chore.name: chore for chore in listed}
+
+
+def claim_due() -> list[str]:
+    """The names of the chores that the caller now has to run."""
+    now, latest = timezone.now(), ChoreRun.objects.in_bulk()
+    claimed = []
+    for name, chore in chores().items():
+        if name not in latest:
+            won = ChoreRun.objects.get_or_create(name=name, defaults={"started_at": now})[1]
+        else:
+            # A start far in the future means that the clock was wrong then.
+            due = abs(now - latest[name].started_at) >= chore.every
+            unclaimed = ChoreRun.objects.filter(name=name, started_at=latest[name].started_at)
+            won = due and bool(unclaimed.update(started_at=now))
+        if won:
+            claimed.append(name)
+    return claimed
+
+
+def run(name: str) -> None:
+    outcome = chores()[name].function()
+    ChoreRun.objects.filter(name=name).update(finished_at=timezone.now())
+    log.debug("%s: %s", name, outcome)

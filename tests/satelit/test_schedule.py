@@ -1,0 +1,42 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from django.utils import timezone
+
+from oauth.models import Client
+from satelit import schedule
+from satelit.background import Background
+from satelit.models import ChoreRun
+from tests.support.installation import eventually
+
+PRUNE = "satelit.schedule.prune"
+
+
+def test_the_server_prunes_by_itself_every_hour(clock, app, monkeypatch):
+    monkeypatch.setattr(schedule, "TICK_SECONDS", 0.05)
+
+    def has_just_finished():
+        return ChoreRun.objects.filter(name=PRUNE, finished_at=timezone.now()).exists()
+
+    clock.shift(timedelta(days=7, minutes=-30))
+    background = Background()
+    try:
+        eventually(has_just_finished)
+        assert Client.objects.exists()
+        clock.shift(timedelta(hours=1))
+        eventually(has_just_finished)
+        assert not Client.objects.exists()
+    finally:
+        background.stop()
+
+
+def test_of_several_workers_one_gets_each_run(clock):
+    def claims():
+        with ThreadPoolExecutor(4) as workers:
+            return sum(workers.map(lambda _: schedule.claim_due().count(PRUNE), range(4)))
+
+    assert claims() == 1
+    clock.shift(timedelta(minutes=59))
+    assert claims() == 0
+    clock.shift(timedelta(minutes=1))
+    assert claims() == 1
