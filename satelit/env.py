@@ -1,7 +1,6 @@
 """What an operator can set, read from the environment and `.env`, and checked once at start-up."""
 
 import os
-from functools import cache
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Annotated, Self
@@ -143,7 +142,6 @@ def variable(field: str) -> str:
     return field if field.isupper() else f"SATELIT_{field.upper()}"
 
 
-@cache
 def read() -> Env:
     try:
         return Env()
