@@ -50,7 +50,7 @@ class Draft:
                         copy.write_row((self.edition, *row))
 
     def retire(self, rows: QuerySet[Any]) -> None:
-        rows.update(until=self.edition)
+        rows.filter(until=None).update(until=self.edition)
 
     def publish(self) -> None:
         Edition.objects.filter(pk=self.edition).update(published_at=timezone.now())

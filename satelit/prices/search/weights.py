@@ -37,7 +37,7 @@ def weigh(name: str, brand: str) -> dict[str, int]:
     weights |= {word.text: MENTION for word in rest[len(subject) :]}
     weights |= {word.text: DETAIL for word in subject}
     weights |= dict.fromkeys((*brand_words, *(word.text for word in leading)), BRAND)
-    if not leading and (titled := list(takewhile(lambda word: word.written[0].isupper(), subject))):
+    if not leading and (titled := list(takewhile(lambda word: word.written.istitle(), subject))):
         # A brand that is not in capitals: "Lunca Verde Lapte integral".
         weights[titled[-1].text] = LIKELY_KIND
     if subject:

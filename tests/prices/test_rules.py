@@ -1,0 +1,98 @@
+"""The parsers and the history rule, on many more cases than a file could hold."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from satelit.prices import history, money
+from satelit.prices.history import DaysSeen
+from satelit.prices.importing import amounts, cells, dates
+from satelit.prices.importing.cells import Ambiguous, BadRow
+from satelit.prices.search.queries import wanted_words
+from satelit.prices.search.weights import weigh
+from satelit.prices.sizes import read_quantity, size_in
+
+JUMBLE = st.text() | st.lists(st.sampled_from([*"0123456789 .,-/x%:eEİı٣²", "kg", "ml", "mai", "lei"])).map("".join)
+
+
+@given(
+    st.integers(1, 10**10),
+    st.sampled_from([".", ",", ",.", ".,", " ,", "\u00a0,", "'."]),
+    st.sampled_from(["{}", " {} lei", "MDL {}", "{} Lei/kg"]),
+)
+def test_a_price_with_two_decimals_is_exact_however_it_is_written(price, marks, frame):
+    written = f"{price // 100:_}".replace("_", marks[:-1]) + f"{marks[-1]}{price % 100:02}"
+    assert amounts.read(frame.format(written)).hundredths == price
+    assert Decimal(repr(money.as_number(price))) * 100 == price
+
+
+@given(
+    st.dates(date(2000, 1, 1), date(2060, 1, 1)),
+    st.sampled_from(
+        ["%F", "%F 08:30:00.5", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y 04:00", "%d.%m.%y", "%B %d, %Y", "%d-%b-%y"]
+    ),
+)
+def test_a_date_is_the_same_however_it_is_written(day, spelling):
+    assert dates.read(day.strftime(spelling)) == day
+
+
+@pytest.mark.parametrize(
+    "written", ["marți, 6 mai 2025", "6 мая 2025 г.", "6 травня 2025", "45783", "1746529200", "2025-05-05T22:30:00Z"]
+)
+def test_a_date_may_be_local_or_a_machines(written):
+    assert dates.read(written) == date(2025, 5, 6)
+
+
+@given(JUMBLE)
+@example("1 lİtru")
+@example("0x0g")
+def test_any_text_is_read_or_refused_and_a_name_finds_itself(text):
+    for read in (amounts.read, dates.read, cells.in_stock):
+        with suppress(BadRow, Ambiguous):
+            read(text)
+    for size in (size_in(text), read_quantity(text, "")):
+        assert size is None or size.unit_price(100) >= 0
+    assert set(wanted_words(text[:50])) <= weigh(text[:50], "").keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [
+        ("Lapte 2,5%,1l", "1 l"),
+        ("Apă 1 000 ml", "1 l"),
+        ("Biscuiți170gr", "170 g"),
+        ("Сахар 5г х 160шт", "800 g"),
+        ("Ton 3*80g", "240 g"),
+        ("Detergent 3l*60 spălări", "3 l"),
+        ("Scutece (4-9 kg) 52 buc", "52 pcs"),
+        ("Scutece 4-9kg", None),
+        ("Saci 10buc, 120l", "10 pcs"),
+        ("Cașcaval 45%, kg", "1 kg"),
+        ("Telefon 128GB 5G", None),
+        ("Tavă 27x19cm", None),
+        ("Cafea 250g + cană 300ml", None),
+    ],
+)
+def test_the_size_in_a_name_is_what_the_price_buys(name, size):
+    found = size_in(name)
+    assert (found and found.as_on_a_label()) == size
+
+
+DAYS = st.integers(0, 12).map(lambda number: date(2025, 1, 1) + timedelta(days=number))
+
+
+@given(st.lists(st.dictionaries(DAYS, st.integers(1, 3), min_size=1, max_size=3), max_size=8))
+def test_history_is_the_changes_among_all_readings_whatever_their_order(files):
+    changes, seen, readings = {}, None, {}
+    for file in files:
+        changes = history.revised(changes, seen, file)
+        seen = (seen or DaysSeen(min(file))).including(file)
+        readings |= file
+    days = sorted(readings)
+    assert changes == {
+        day: readings[day] for at, day in enumerate(days) if not at or readings[day] != readings[days[at - 1]]
+    }
