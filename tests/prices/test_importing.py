@@ -134,3 +134,8 @@ def test_rows_that_were_retired_and_never_swept_stay_invisible(importer, search)
     unswept.publish()
     Draft().retire(Term.objects.all())
     assert search("sare") == []
+
+
+def test_an_older_file_reports_only_the_prices_that_differ(importer):
+    importer.prices({"Sare": 5, "Orez": 20}, "--date=2025-03-02")
+    assert "0 new offers and 1 price changes" in importer.prices({"Sare": 5, "Orez": 19}, "--date=2025-03-01")

@@ -129,7 +129,9 @@ class Staging:
             fresh = [(new.number, *change) for change in after if change not in before]
             added += fresh
             void += [pk for change, pk in before.items() if change not in after]
-            self._report.price_changes += len(fresh) - (not old)
+            # Neither a first price nor a known one that now starts on another day is news.
+            redated = {price for day, price in before if (day, price) not in after}
+            self._report.price_changes += sum(price not in redated for _, _, price in fresh) - (not old)
         return added, void
 
 
