@@ -1,0 +1,41 @@
+"""Django's e-mail backend here. A letter joins the sender's transaction, and is tried at once when that commits."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
+from django.db import connections, transaction
+
+from oauth import encryption
+from satelit.mail import delivery
+from satelit.mail.models import Letter
+
+log = logging.getLogger(__name__)
+
+_courier = ThreadPoolExecutor(1, thread_name_prefix="mail")
+
+
+class Outbox(BaseEmailBackend):
+    def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
+        letters = Letter.objects.bulk_create(
+            Letter(
+                sender=message.from_email,
+                recipients=message.recipients(),
+                encrypted_message=encryption.encrypt(message.message().as_bytes().decode("latin-1")),
+            )
+            for message in email_messages
+            if message.recipients()
+        )
+        transaction.on_commit(lambda: _courier.submit(_deliver))
+        return len(letters)
+
+
+def _deliver() -> None:
+    try:
+        delivery.deliver_due()
+    except Exception:
+        log.exception("Delivering e-mail failed; the schedule will try again")
+    finally:
+        connections.close_all()

@@ -1,0 +1,82 @@
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from django.core.mail import send_mail
+from django.db import transaction
+
+from satelit import schedule
+from satelit.mail.models import Letter
+from tests.support.browser import PASSWORD, Browser
+from tests.support.installation import eventually
+from tests.support.mail_server import MailServer
+
+DELIVER = "satelit.mail.delivery.deliver_due"
+
+
+@pytest.fixture
+def server(settings):
+    server = MailServer()
+    settings.EMAIL_BACKEND = "satelit.mail.outbox.Outbox"
+    settings.DELIVERY_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    return server
+
+
+def send():
+    send_mail("Привіт", "Codul tău: SECRET-1", None, ["person@example.com"], html_message="<p>Codul tău</p>")
+
+
+def has_failed():
+    return Letter.objects.exclude(fault="").exists()
+
+
+def test_a_letter_goes_at_once_whole_and_is_then_deleted(server):
+    with server.running():
+        send()
+        eventually(lambda: not Letter.objects.exists())
+    [message] = server.received
+    assert message["Subject"] == "Привіт"
+    assert [part.get_content().strip() for part in message.iter_parts()] == ["Codul tău: SECRET-1", "<p>Codul tău</p>"]
+
+
+def test_a_server_that_hangs_holds_up_no_sign_up(url, server):
+    server.hangs, browser = True, Browser(url)
+    with server.running():
+        signed_up = browser.submit(browser.open("/accounts/signup/"), email="new@example.com", password1=PASSWORD)
+        assert (signed_up.status_code, server.received) == (200, [])
+        server.hangs = False
+        eventually(lambda: not Letter.objects.exists())
+    assert server.received[0]["To"] == "new@example.com"
+
+
+def test_while_the_server_is_away_a_letter_waits_encrypted_and_the_schedule_delivers_it_once(clock, server):
+    send()
+    eventually(has_failed)
+    assert "SECRET" not in repr(Letter.objects.values().get())
+    with server.running():
+        schedule.run(DELIVER)
+        assert not server.received
+        clock.shift(timedelta(seconds=15))
+        schedule.run(DELIVER)
+        schedule.run(DELIVER)
+    assert len(server.received) == 1
+    assert not Letter.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("refusal", "kept"), [("450 4.2.0 Later", True), ("550 5.7.1 No relay", True), ("550 5.1.1 Who?", False)]
+)
+def test_a_letter_is_given_up_only_if_its_address_does_not_exist(server, refusal, kept):
+    server.refusal = refusal
+    with server.running():
+        send()
+        eventually(lambda: has_failed() or not Letter.objects.exists())
+    assert Letter.objects.exists() == kept
+
+
+def test_a_letter_about_a_change_that_was_undone_is_not_sent(server):
+    with suppress(ZeroDivisionError), transaction.atomic():
+        send()
+        raise ZeroDivisionError
+    assert not Letter.objects.exists()
