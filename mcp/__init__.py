@@ -4,6 +4,7 @@ from pydantic import Field
 
 from mcp.callers import Caller
 from mcp.failures import Refusal, ToolError
+from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit, Limit
 from mcp.tools import tool
 
-__all__ = ["Caller", "Field", "Refusal", "ToolError", "tool"]
+__all__ = ["Caller", "DailyLimit", "DistinctLimit", "Field", "HoldingLimit", "Limit", "Refusal", "ToolError", "tool"]

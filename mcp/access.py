@@ -29,7 +29,7 @@ def authenticate(endpoint: Endpoint, request: Request) -> Caller | None:
 def sign_in_challenge(endpoint: Endpoint, reason: str) -> RpcError:
     return RpcError(
         Code.UNAUTHORIZED,
-        f"{reason} Sign in through your app's settings for this server.",
+        f"{reason} Sign in through your app's settings for this server, or send an API key as Authorization: Bearer.",
         status=401,
         headers={"www-authenticate": bearer.challenge(endpoint.url)},
     )

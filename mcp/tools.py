@@ -6,16 +6,20 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
+from django.utils import translation
 from django_stubs_ext import StrOrPromise
 
 from mcp.callers import Caller
 from mcp.signatures import Signature
 
-Gate = Callable[["Tool", Any, Mapping[str, Any]], AbstractContextManager[object]]
-"""Entered with the tool, the caller and the unchecked arguments. It raises to refuse, and sees failures."""
+Gate = Callable[["Tool", Any], AbstractContextManager[object]]
+"""Entered with the tool and the caller. It raises to refuse, and sees how the call ends."""
+
+Guard = Callable[[Any, dict[str, Any]], object]
 
 
-def no_gate(tool: "Tool", caller: Caller, raw_arguments: Mapping[str, Any]) -> AbstractContextManager[object]:
+def no_gate(tool: "Tool", caller: Caller) -> AbstractContextManager[object]:
     return nullcontext()
 
 
@@ -33,12 +37,24 @@ class Tool:
     trial: bool
     metered: bool
     needs: str | None
+    guard: Guard | None
     gate: Gate = no_gate
 
     def call(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> bytes:
         """The result as JSON."""
-        with self.gate(self, caller, raw_arguments):
-            return self.signature.to_json(self.function(caller, **self.signature.check(raw_arguments)))
+        with _speaking_to(caller, raw_arguments.get("lang")), self.gate(self, caller):
+            arguments = self.signature.check(raw_arguments)
+            if self.guard:
+                self.guard(caller, arguments)
+            if not self.read_only:
+                caller.count_write()
+            return self.signature.to_json(self.function(caller, **arguments))
+
+
+def _speaking_to(caller: Caller, asked: object) -> AbstractContextManager[object]:
+    if asked is not None and any(asked == code for code, _ in settings.LANGUAGES):
+        caller.language = str(asked)
+    return nullcontext() if caller.language == settings.LANGUAGE_CODE else translation.override(caller.language)
 
 
 def tool(
@@ -51,12 +67,14 @@ def tool(
     trial: bool = False,
     metered: bool = True,
     needs: str | None = None,
+    guard: Guard | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Declare a tool. Its name, description and schemas come from the function.
 
     `read_only`, `destructive`, `idempotent` and `open_world` are MCP's annotations. `trial` lets it be
     called without signing in. The gate reads the rest: a tool that is not `metered` works for every account
-    and spends no daily allowance, and `needs` names the lowest tier that may call it.
+    and spends no daily allowance, and `needs` names the lowest tier that may call it. `guard` gets the caller
+    and the checked arguments, and can refuse before the call is counted as a change.
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
@@ -76,6 +94,7 @@ def tool(
             trial=trial,
             metered=metered,
             needs=needs,
+            guard=guard,
         )
 
     return declare

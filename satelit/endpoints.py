@@ -12,7 +12,9 @@ import satelit
 from mcp.endpoint import Endpoint, Service
 from mcp.tools import Tool
 from oauth import bearer, resources
-from satelit.plans import customers
+from satelit.accounts import api_keys
+from satelit.plans import customers, perks
+from satelit.plans import tools as plan_tools
 from satelit.plans.gate import plan_gate
 
 by_path: dict[str, Endpoint] = {}
@@ -21,6 +23,8 @@ _check_token = bearer.TokenCheck(customers.ACTIVE_ACCOUNTS)
 
 
 def _authenticate(credential: str, resource_url: str, address: str) -> customers.Customer:
+    if credential.startswith(api_keys.PREFIX):
+        return customers.signed_in(api_keys.account_of(credential), address)
     connection_id, account = _check_token(credential, resource_url)
     return customers.signed_in(account, address, connection_id)
 
@@ -32,11 +36,12 @@ def app_modules(name: str) -> list[ModuleType]:
 
 
 def mount() -> None:
-    modules = [*app_modules("tools"), import_module("satelit.plans.tools")]
+    modules = [*app_modules("tools"), plan_tools]
     tools: dict[str, Tool] = {}
     for tool in (each for module in modules for each in vars(module).values() if isinstance(each, Tool)):
         if tools.setdefault(tool.name, tool) is not tool:
             raise ImproperlyConfigured(f"Two tools are named {tool.name}.")
+    perks.register(tools.values())
     instructions = " ".join(module.INSTRUCTIONS for module in modules if hasattr(module, "INSTRUCTIONS"))
     service = Service(satelit.__version__, _authenticate, customers.anonymous, plan_gate)
     for endpoint in (

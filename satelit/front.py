@@ -21,6 +21,7 @@ from mcp.http import Reply
 from oauth import discovery, hosts
 from satelit import endpoints
 from satelit.background import Background
+from satelit.middleware import REST_PATH
 
 PAGE_THREADS = 16
 CALL_THREADS = 20
@@ -73,12 +74,16 @@ class Front:
         scope["headers"] = [each for each in scope["headers"] if each[0] != b"content-length" and b"_" not in each[0]]
         scope["headers"].append((b"content-length", b"%d" % len(body)))
         scope["scheme"] = self._scheme
+        if scope["path"].startswith(REST_PATH):
+            scope["path"] = scope["path"].removesuffix("/")
         await self._django(scope, replay, send)
 
 
 class _TurnedAway(Exception):
     def __init__(self, status: int, description: str) -> None:
-        self.reply = Reply(status, orjson.dumps({"error": "invalid_request", "error_description": description}))
+        """The body is an error to an OAuth client and to a REST client alike."""
+        as_oauth = {"error": "invalid_request", "error_description": description}
+        self.reply = Reply(status, orjson.dumps(as_oauth | {"status": "bad_request", "message": description}))
 
 
 def _client_address(scope: Scope, headers: dict[str, str]) -> str:
@@ -94,9 +99,11 @@ def _client_address(scope: Scope, headers: dict[str, str]) -> str:
 
 
 def _belongs_on(host: str, path: str) -> bool:
-    if path.startswith("/.well-known/oauth-authorization-server"):
-        return True  # Clients of 2025-03-26 look for it on the MCP host.
-    return hosts.serves_api(host) if path.startswith(discovery.RESOURCE_METADATA_PATH) else hosts.serves_app(host)
+    # Clients of 2025-03-26 look for the first on the MCP host; the API's reference page needs the second.
+    if path.startswith(("/.well-known/oauth-authorization-server", settings.STATIC_URL)):
+        return True
+    is_api = path.startswith((discovery.RESOURCE_METADATA_PATH, REST_PATH))
+    return hosts.serves_api(host) if is_api else hosts.serves_app(host)
 
 
 async def _live(receive: Receive, send: Send) -> None:

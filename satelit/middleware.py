@@ -2,6 +2,10 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
+from oauth import cors
+
+REST_PATH = "/api/v1/"
+
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
@@ -12,6 +16,21 @@ def see_other_after_forms(get_response: Handler) -> Handler:
         response = get_response(request)
         if request.method == "POST" and response.status_code == 302:
             response.status_code = 303
+        return response
+
+    return middleware
+
+
+def cors_for_rest(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.path.startswith(REST_PATH):
+            return get_response(request)
+        is_preflight = request.method == "OPTIONS"
+        response = (
+            HttpResponse(status=204, headers=cors.preflight("GET, POST")) if is_preflight else get_response(request)
+        )
+        for name, value in cors.HEADERS.items():
+            response[name] = value
         return response
 
     return middleware

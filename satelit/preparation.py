@@ -1,7 +1,6 @@
 """Bringing a database to the state in which it can be served: tables, plans and a signing key."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -11,26 +10,14 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from oauth import keys
-from satelit import storage
+from satelit import locks
 from satelit.plans.models import Plan
 from satelit.plans.seeding import ensure_plans
 
-_ADVISORY_LOCK = int.from_bytes(b"satelit")
 
-
-@contextmanager
-def alone() -> Iterator[None]:
+def alone() -> AbstractContextManager[None]:
     """Several workers or machines may start at once."""
-    if connection.vendor == "sqlite":
-        with storage.folder_lock(settings.DATA_DIR):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+    return locks.alone("preparation")
 
 
 def is_migrated() -> bool:

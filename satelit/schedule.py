@@ -13,10 +13,11 @@ from functools import cache
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from oauth import pruning
+from oauth import counters, pruning
 from satelit.endpoints import app_modules
+from satelit.mail import delivery
 from satelit.models import ChoreRun
-from satelit.plans.models import Usage
+from satelit.plans.models import Opened, Usage
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +39,12 @@ def prune() -> dict[str, int]:
     now = timezone.now()
     return pruning.prune() | {
         "days of usage": pruning.delete(Usage.objects.filter(day__lt=(now - USAGE_KEPT).timestamp())),
+        "things opened": pruning.delete(Opened.objects.filter(day__lt=counters.today().start)),
         "browser sessions": pruning.delete(Session.objects.filter(expire_date__lt=now)),
     }
 
 
-CHORES = [Chore(prune, timedelta(hours=1))]
+CHORES = [Chore(prune, timedelta(hours=1)), Chore(delivery.deliver_due, delivery.FIRST_WAIT)]
 
 
 @cache

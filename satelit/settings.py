@@ -19,16 +19,16 @@ PACKAGE_DIR = Path(__file__).parent
 
 # The service
 
-APP_URL = ENV.app
-API_URL = ENV.api
+APP_URL: str = ENV.app
+API_URL: str = ENV.api
 ON_LOOPBACK = ENV.on_loopback
-SERVICE_NAME = ENV.name
+SERVICE_NAME: str = ENV.name
 CONTACT = ENV.contact
 DATA_DIR = ENV.data_dir
 TOOL_APPS = ENV.apps
 CURRENCY = ENV.currency
 SIGNUP = [word.lower() for word in ENV.signup]
-DEFAULT_PLAN = ENV.default_plan
+DEFAULT_PLAN: str = ENV.default_plan
 TRIAL_CALLS = ENV.trial_calls
 PROXY_HOPS = ENV.proxy_hops or 0
 SHARED_NETWORKS = ENV.shared_networks
@@ -64,12 +64,14 @@ CACHES = {
 INSTALLED_APPS = [
     "satelit",
     "satelit.accounts",
+    "satelit.mail",
     "satelit.plans",
     "satelit.site",
     *TOOL_APPS,
     "consent",
     "mcp",
     "oauth",
+    "ninja",
     "allauth",
     "allauth.account",
     "django.contrib.admin",
@@ -87,6 +89,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "satelit.middleware.see_other_after_forms",
+    "satelit.middleware.cors_for_rest",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -118,7 +121,7 @@ WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = ENV.time_zone.key
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]
+LANGUAGES = [("en", "English"), ("ro", "Română"), ("ru", "Русский"), ("uk", "Українська")]
 
 # Browsers
 
@@ -149,6 +152,8 @@ except ValueError:
 if "EMAIL_BACKEND" not in _mail:
     raise ImproperlyConfigured("SATELIT_EMAIL_URL: write it as smtp://user:password@host:port, or console:")
 globals().update(_mail, EMAIL_TIMEOUT=_mail.get("EMAIL_TIMEOUT") or 20)
+DELIVERY_BACKEND = _mail["EMAIL_BACKEND"]
+EMAIL_BACKEND = "satelit.mail.outbox.Outbox"
 DEFAULT_FROM_EMAIL = ENV.email_from or f"no-reply@{urlsplit(APP_URL).hostname}"
 
 LOGGING = {

@@ -24,9 +24,8 @@ def private_file(folder: Path, name: str) -> Path:
     return path
 
 
-def folder_lock(folder: Path) -> FileLock:
-    """Commands that start together take turns at filling the data folder."""
-    return FileLock(private_file(folder, "lock"), mode=OWNER_ONLY)
+def file_lock(folder: Path, name: str) -> FileLock:
+    return FileLock(private_file(folder, f"{name}.lock"), mode=OWNER_ONLY)
 
 
 def secret_key(env: Env) -> str:
@@ -34,7 +33,7 @@ def secret_key(env: Env) -> str:
         return env.secret_key
     path = private_file(env.data_dir, "secret_key")
     if not path.read_text():
-        with folder_lock(env.data_dir):
+        with file_lock(env.data_dir, "secret_key"):
             if not path.read_text():
                 path.write_text(secrets.token_urlsafe(48))
     return path.read_text().strip()

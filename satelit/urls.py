@@ -2,6 +2,8 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import include, path
 
+from satelit.rest import api
+
 # One sign-in for everything, so that the admin has the same limits and second factor.
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
 
@@ -10,5 +12,6 @@ urlpatterns = [
     path("", include("consent.urls")),
     path("", include("satelit.site.urls")),
     path("accounts/", include("allauth.urls")),
+    path("api/v1/", api.build().urls),
     path("admin/", admin.site.urls),
 ]

@@ -4,6 +4,7 @@ import itertools
 import threading
 from datetime import datetime, time, timedelta
 
+import httpx
 import hypothesis
 import pytest
 import time_machine
@@ -15,6 +16,7 @@ from django.utils import timezone
 from mcp.endpoint import Endpoint
 from oauth import activity
 from satelit import endpoints, preparation
+from satelit.accounts import api_keys
 from satelit.accounts.models import User
 from satelit.plans.models import Plan
 from satelit.plans.seeding import ensure_plans
@@ -128,6 +130,17 @@ def mcp_of(app, browser_of):
 def mcp(app, tokens):
     """An MCP client that acts for `user`."""
     return app.mcp(tokens)
+
+
+@pytest.fixture
+def rest_of(url):
+    """An HTTP client for the REST API, with a new key of that user."""
+
+    def client(user):
+        headers = {"Authorization": f"Bearer {api_keys.create(user, 'Tests')}"}
+        return httpx.Client(base_url=f"{url}/api/v1/", headers=headers, verify=False)
+
+    return client
 
 
 @pytest.fixture

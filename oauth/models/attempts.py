@@ -36,7 +36,6 @@ class Attempt(models.Model):
 
     class Meta:
         verbose_name = "sign-in attempt"
-        indexes = [models.Index(fields=["created_at"], condition=~models.Q(query=""), name="unanswered_attempts")]
 
     def __str__(self) -> str:
         return self.reference

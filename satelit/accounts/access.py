@@ -14,6 +14,7 @@ from satelit.accounts.models import User
 def end_access(user: User, cause: Connection.Cause, actor: str = "") -> None:
     """For good: enabling the account again brings nothing back. Deleting it takes all of this with it."""
     connections.end_all(cause, actor, user=user)
+    user.api_keys.all().delete()
 
 
 @receiver(post_save, sender=User)

@@ -1,6 +1,5 @@
 """Where allauth asks us: who may sign up, and how e-mail goes out."""
 
-import logging
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,8 +16,6 @@ from django.utils.translation import gettext as _
 
 from satelit.accounts.models import User
 from satelit.accounts.settings import SignupPolicy
-
-log = logging.getLogger(__name__)
 
 # The columns hold no more, though the form lets 320 characters through.
 LONGEST_ADDRESS = 254
@@ -52,14 +49,9 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         # allauth builds these from the request's Host, which the sender chooses.
         links = {name: _on_our_host(link) for name, link in context.items() if name.endswith("_url")}
         site = {"name": settings.SERVICE_NAME, "domain": urlsplit(settings.APP_URL).netloc}
-        try:
-            super().send_mail(template_prefix, email, context | links | {"current_site": site})
-        except OSError as error:
-            log.error("An e-mail could not be sent; check SATELIT_EMAIL_URL: %r", error)
-            messages.error(self.request, _("We could not send the e-mail. Try again in a few minutes."))
-        else:
-            if "activate_url" in links:
-                messages.info(self.request, _("We sent a confirmation link to %(email)s.") % {"email": email})
+        super().send_mail(template_prefix, email, context | links | {"current_site": site})
+        if "activate_url" in links:
+            messages.info(self.request, _("We sent a confirmation link to %(email)s.") % {"email": email})
 
 
 def _on_our_host(link: str) -> str:

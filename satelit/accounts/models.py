@@ -31,6 +31,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     language = models.CharField(max_length=2, blank=True)
     is_active = models.BooleanField(default=True)
     is_staff = models.BooleanField(default=False)
+    bulk_access = models.BooleanField(default=False, help_text="May use the REST API's exports.")
     date_joined = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -46,3 +47,18 @@ class User(AbstractBaseUser, PermissionsMixin):
         return (
             type(self).objects.filter(pk=self.pk, emailaddress__email=self.email, emailaddress__verified=True).exists()
         )
+
+
+class ApiKey(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_keys")
+    name = models.CharField(max_length=100)
+    key_hash = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4, help_text="By which its owner can tell it from the others.")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,12 +1,15 @@
 """Spending an account's calls: one statement that counts and checks, so that parallel calls cannot overspend."""
 
-from oauth.counters import Window, day_of
+from functools import cache
+
+from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit
+from oauth.counters import Tally, Window, day_of
 from oauth.prepared import Statement
-from satelit.plans.customers import Customer
-from satelit.plans.limits import DAY, MINUTE, UNLIMITED, Limit
+from satelit.plans.limits import DAY, LIMITS, MINUTE, Limit
+from satelit.plans.terms import Terms
 
 # A call that reaches the database late counts in the newer minute; it never winds the minute back.
-_SPEND = Statement("""
+_SPEND_SQL = """
     INSERT INTO plans_usage AS usage (user_id, day, day_calls, minute, minute_calls, last_call_counted)
     VALUES (:user_id, :day, CASE WHEN :day_limit > 0 THEN 1 ELSE 0 END, :minute, 1, :day_limit > 0)
     ON CONFLICT (user_id, day) DO UPDATE SET
@@ -15,32 +18,73 @@ _SPEND = Statement("""
         day_calls = usage.day_calls + CASE WHEN usage.day_calls < :day_limit THEN 1 ELSE 0 END,
         last_call_counted = usage.day_calls < :day_limit
     WHERE excluded.minute > usage.minute OR usage.minute_calls < :minute_limit
-    RETURNING minute_calls, day_calls, last_call_counted
-""")
+    RETURNING last_call_counted, minute_calls, day_calls
+"""
+_SPEND = Statement(_SPEND_SQL)
 _REFUND = Statement("UPDATE plans_usage SET day_calls = day_calls - 1 WHERE user_id = :user_id AND day = :day")
 
 
-def ceiling(customer: Customer, limit: Limit) -> int:
-    allowed = customer.allowed(limit)
-    return UNLIMITED if allowed is None else allowed
-
-
-def spend_call(customer: Customer, minute: Window, *, toward_day: bool) -> Limit | None:
-    """Count a call, and return the limit that refuses it, if one does."""
-    minute_limit = ceiling(customer, MINUTE)
-    row = minute_limit and _SPEND.row(
-        user_id=customer.user_id,
-        day=day_of(minute).start,
-        minute=minute.start,
-        minute_limit=minute_limit,
-        day_limit=ceiling(customer, DAY) if toward_day else 0,
-    )
-    if not row:
+def spend_call(user_id: int, plan: Terms, minute: Window) -> Limit | None:
+    """Count a call toward its minute and its day. Returns the limit that refuses it, if one does."""
+    row = _spend(_SPEND, user_id, plan, minute, plan.ceiling(DAY))
+    if row is None:
         return MINUTE
-    customer.used[MINUTE.name], customer.used[DAY.name], counted = row
-    return DAY if toward_day and not counted else None
+    return None if row[0] else DAY
 
 
-def refund_call(customer: Customer, minute: Window) -> None:
+def spend_minute(user_id: int, plan: Terms, minute: Window) -> dict[str, int] | None:
+    """Count a call toward its minute alone. Returns what is used of each limit, or `None` if the minute is spent."""
+    statement, names = _spend_and_report(len(LIMITS))
+    row = _spend(statement, user_id, plan, minute, day_limit=0)
+    return None if row is None else dict(zip(names, row[1:], strict=True))
+
+
+def refund_call(user_id: int, minute: Window) -> None:
     """Give the day's unit back. The minute's stays spent, or refused calls could come without end."""
-    _REFUND.rows(user_id=customer.user_id, day=day_of(minute).start)
+    _REFUND.rows(user_id=user_id, day=day_of(minute).start)
+
+
+def daily_tally(limit: DailyLimit, who: object, day: Window) -> Tally:
+    return Tally(f"plan/{limit.name}/{who}", day)
+
+
+def used_today(user_id: int, minute: Window) -> dict[str, int]:
+    """The same report as `spend_minute`, without spending."""
+    counts = {DAY.name: "(SELECT day_calls FROM plans_usage WHERE user_id = :user_id AND day = :day)", **_counts()}
+    row = Statement(f"SELECT {', '.join(counts.values())}").row(**_whose(user_id, minute))
+    return {name: count or 0 for name, count in zip(counts, row, strict=True)}
+
+
+def _spend(statement: Statement, user_id: int, plan: Terms, minute: Window, day_limit: int) -> tuple[int, ...] | None:
+    minute_limit = plan.ceiling(MINUTE)
+    if minute_limit == 0:
+        return None
+    row: tuple[int, ...] | None = statement.row(
+        **_whose(user_id, minute), minute=minute.start, minute_limit=minute_limit, day_limit=day_limit
+    )
+    return row
+
+
+def _whose(user_id: int, minute: Window) -> dict[str, object]:
+    day = day_of(minute)
+    return {"user_id": user_id, "day": day.start, "tally": Tally(str(user_id), day).key}
+
+
+@cache
+def _spend_and_report(limits_declared: int) -> tuple[Statement, list[str]]:
+    counts = _counts()
+    return Statement(", ".join([_SPEND_SQL, *counts.values()])), [MINUTE.name, DAY.name, *counts]
+
+
+def _counts() -> dict[str, str]:
+    """For each limit that is counted elsewhere, the subquery that reads its count."""
+    counts = {}
+    for name, limit in LIMITS.items():
+        if isinstance(limit, DailyLimit):
+            counts[name] = f"COALESCE((SELECT used FROM oauth_counter WHERE key = 'plan/{name}/' || :tally), 0)"
+        elif isinstance(limit, DistinctLimit):
+            whose = f"user_id = :user_id AND day = :day AND limit_name = '{name}'"
+            counts[name] = f"(SELECT count(*) FROM plans_opened WHERE {whose})"
+        elif isinstance(limit, HoldingLimit):
+            counts[name] = f"(SELECT count(*) FROM {limit.model._meta.db_table} WHERE user_id = :user_id)"
+    return counts

@@ -1,18 +1,23 @@
-"""A caller together with their plan, read by the same statement that checks their credential."""
+"""A caller with a plan. Account and plan are read by the same statement that checks the credential."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import partial
 from typing import Any
 from uuid import UUID
 
-import orjson
+from django.contrib.auth import get_user_model
+from django.db import transaction
 
 from mcp import Caller
-from oauth.prepared import Statement
-from satelit.plans.limits import Limit
-
-_PLAN_COLUMNS = "plan.slug, plan.name, plan.rank, CAST(plan.limits AS TEXT) AS limits"
+from mcp.failures import SignInRequired
+from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit
+from oauth import counters
+from oauth.addresses import visitor_at
+from satelit.plans import allowances, refusals, terms
+from satelit.plans.limits import WRITES, Limit
+from satelit.plans.models import Opened
 
 ACTIVE_ACCOUNTS = f"""
     SELECT person.id, person.email, person.is_staff, person.language,
@@ -20,38 +25,65 @@ ACTIVE_ACCOUNTS = f"""
             SELECT 1 FROM account_emailaddress address
             WHERE address.user_id = person.id AND address.email = person.email AND address.verified
         ) AS confirmed,
-        {_PLAN_COLUMNS}
+        {terms.COLUMNS}
     FROM accounts_user person JOIN plans_plan plan ON plan.slug = person.plan_id
     WHERE person.is_active
 """
-_LOWEST_PLAN = Statement(f"SELECT {_PLAN_COLUMNS} FROM plans_plan plan ORDER BY plan.rank LIMIT 1")
-
-
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """A plan as it stood when the call came in."""
-
-    slug: str
-    name: str
-    rank: int
-    limits: Mapping[str, int | None]
-
-
-@lru_cache(maxsize=64)
-def _terms(slug: str, name: str, rank: int, limits: str) -> Terms:
-    return Terms(slug, name, rank, orjson.loads(limits))
 
 
 @dataclass(slots=True, kw_only=True)
 class Customer(Caller):
-    plan: Terms
+    plan: terms.Terms
     confirmed: bool = False
     used: dict[str, int] = field(default_factory=dict)
-    """By limit name, this call included. The gate fills it in."""
+    """By limit name, this call included. The gate fills it in for a tool that is not metered."""
+    refunds: list[Callable[[], object]] = field(default_factory=list)
+    """What the gate runs if the call fails."""
 
     def allowed(self, limit: Limit) -> int | None:
-        """The plan's value for a limit; `None` means that there is none."""
         return self.plan.limits.get(limit.name)
+
+    def count_write(self) -> None:
+        self.spend(WRITES)
+
+    def spend(self, limit: DailyLimit) -> None:
+        who = self.user_id or f"at/{visitor_at(self.address).network}"
+        self.spend_from(allowances.daily_tally(limit, who, counters.today()), limit)
+
+    def spend_from(self, tally: counters.Tally, limit: Limit) -> None:
+        if not tally.spend(self.plan.ceiling(limit)):
+            raise refusals.limit_reached(self.plan, limit, tally.window)
+        self.refunds.append(partial(counters.refund, tally.key))
+
+    def open(self, limit: DistinctLimit, things: Iterable[object]) -> None:
+        day, wanted = counters.today(), set(map(str, things))
+        with self._alone() as user_id:
+            today = {"user_id": user_id, "day": day.start, "limit_name": limit.name}
+            opened = Opened.objects.filter(**today)
+            new = wanted - set(opened.filter(thing__in=wanted).values_list("thing", flat=True))
+            if new and opened.count() + len(new) > self.plan.ceiling(limit):
+                raise refusals.limit_reached(self.plan, limit, day if len(wanted) <= self.plan.ceiling(limit) else None)
+            Opened.objects.bulk_create(Opened(**today, thing=thing) for thing in new)
+        self.refunds.append(opened.filter(thing__in=new).delete)
+
+    @contextmanager
+    def holding(self, limit: HoldingLimit) -> Iterator[None]:
+        with self._alone() as user_id:
+            held = limit.model._default_manager.filter(user=user_id)
+            before = held.count()
+            yield
+            # Someone who came down from a larger plan may keep, and change, what they have.
+            if held.count() > max(before, self.plan.ceiling(limit)):
+                raise refusals.limit_reached(self.plan, limit)
+
+    @contextmanager
+    def _alone(self) -> Iterator[int]:
+        """A transaction in which this account's parallel calls take turns."""
+        if self.user_id is None:
+            raise SignInRequired("This needs an account.")
+        with transaction.atomic():
+            get_user_model().objects.select_for_update(no_key=True).filter(pk=self.user_id).exists()
+            yield self.user_id
 
 
 def signed_in(account: Sequence[Any], address: str, connection_id: UUID | None = None) -> Customer:
@@ -65,9 +97,9 @@ def signed_in(account: Sequence[Any], address: str, connection_id: UUID | None =
         language=language or "en",
         connection_id=connection_id,
         confirmed=bool(confirmed),
-        plan=_terms(*plan),
+        plan=terms.from_row(*plan),
     )
 
 
 def anonymous(address: str) -> Customer:
-    return Customer(address=address, plan=_terms(*_LOWEST_PLAN.row()))
+    return Customer(address=address, plan=terms.ladder()[0])

@@ -1,6 +1,9 @@
 from django.conf import settings
 from django.db import models
 
+from satelit.plans import terms
+from satelit.plans.limits import LIMITS
+
 
 class Plan(models.Model):
     slug = models.SlugField(primary_key=True)
@@ -12,14 +15,17 @@ class Plan(models.Model):
         ordering = ["rank"]
 
     def __str__(self) -> str:
-        return f"{settings.SERVICE_NAME} {self.name}"
+        return terms.title(self.name)
+
+    def describe_limits(self) -> str:
+        return " ".join(f"{name}={str(self.limits.get(name)).lower()}" for name in LIMITS)
 
 
 class Usage(models.Model):
     """What one account has spent on one day. A single upsert in `allowances` counts and checks a call."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_index=False)
-    day = models.BigIntegerField(help_text="Its midnight, in seconds since the epoch.")
+    day = models.BigIntegerField(db_index=True, help_text="Its midnight, in seconds since the epoch.")
     day_calls = models.PositiveIntegerField()
     minute = models.BigIntegerField(help_text="Of the latest call, in seconds since the epoch.")
     minute_calls = models.PositiveIntegerField()
@@ -30,3 +36,18 @@ class Usage(models.Model):
 
     def __str__(self) -> str:
         return f"{self.day_calls} calls"
+
+
+class Opened(models.Model):
+    """One of the different things that an account has counted today toward a `DistinctLimit`."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, db_index=False)
+    day = models.BigIntegerField(db_index=True, help_text="Its midnight, in seconds since the epoch.")
+    limit_name = models.CharField(max_length=50)
+    thing = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "day", "limit_name", "thing"], name="opened_once")]
+
+    def __str__(self) -> str:
+        return self.thing

@@ -1,16 +1,16 @@
-from satelit.plans.limits import LIMITS, SHIPPED_PLANS
+from satelit.plans.limits import LIMITS
 from satelit.plans.models import Plan
+from satelit.plans.terms import SHIPPED
 
 
 def ensure_plans() -> None:
     """Create the shipped plans once, and give them the limits of any app that was added since."""
     if not Plan.objects.exists():
         Plan.objects.bulk_create(
-            Plan(slug=slug, name=name, rank=10 * place)
-            for place, (slug, name) in enumerate(SHIPPED_PLANS.items(), start=1)
+            Plan(slug=slug, name=name, rank=10 * place) for place, (slug, name) in enumerate(SHIPPED.items(), start=1)
         )
-    for plan in Plan.objects.filter(slug__in=SHIPPED_PLANS):
-        place = list(SHIPPED_PLANS).index(plan.slug)
+    for plan in Plan.objects.filter(slug__in=SHIPPED):
+        place = list(SHIPPED).index(plan.slug)
         missing = {name: limit.shipped[place] for name, limit in LIMITS.items() if name not in plan.limits}
         if missing:
             plan.limits |= missing

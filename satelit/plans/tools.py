@@ -7,7 +7,6 @@ from mcp import tool
 from oauth import counters
 from satelit.plans.customers import Customer
 from satelit.plans.limits import LIMITS
-from satelit.plans.refusals import title
 
 
 class Resets(TypedDict):
@@ -31,7 +30,7 @@ def get_account(caller: Customer) -> Account:
     return {
         "email": caller.email,
         "email_confirmed": caller.confirmed,
-        "plan": title(caller.plan),
+        "plan": caller.plan.title,
         "limits": {name: caller.allowed(limit) for name, limit in LIMITS.items()},
         "used": caller.used,
         "resets_at": {"minute": minute.ends_at, "day": counters.day_of(minute).ends_at},

@@ -2,21 +2,18 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from filelock import FileLock
 
-from satelit import storage
+from satelit import locks
 from satelit.prices.models import Edition, Offer, PriceChange, Product, Shop, Term, Versioned
 
 BATCH = 500
 
-_ADVISORY_LOCK = int.from_bytes(b"prices")
 _DEPENDANTS_FIRST: tuple[type[Versioned], ...] = (Term, PriceChange, Offer, Product, Shop)
 
 
@@ -90,16 +87,6 @@ def _batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
         last = ids[-1]
 
 
-@contextmanager
-def sole_writer() -> Iterator[None]:
-    """Waits for any other writer of the catalogue. Both kinds of lock end with their process."""
-    if connection.vendor == "sqlite":
-        with FileLock(storage.private_file(settings.DATA_DIR, "catalogue.lock"), mode=storage.OWNER_ONLY):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+def sole_writer() -> AbstractContextManager[None]:
+    """Waits for any other writer of the catalogue."""
+    return locks.alone("catalogue")

@@ -1,7 +1,6 @@
 from typing import Annotated, Any, Literal, NotRequired
 
 from django.conf import settings
-from django.utils import translation
 from django.utils.translation import gettext, gettext_lazy
 from typing_extensions import TypedDict
 
@@ -59,16 +58,13 @@ def search_prices(
 ) -> SearchResult:
     """Find products and their lowest shop prices by name, brand, size or percent, e.g. "lapte 2.5% 1l".
     In every sort the thing itself precedes products that only mention it."""
-    language = lang or caller.language
     deepest = caller.allowed(PAGES)
     if deepest is not None and page > deepest:
-        with translation.override(language):
-            raise refusals.limit_reached(caller, PAGES)
+        raise refusals.limit_reached(caller.plan, PAGES)
     words = queries.wanted_words(query)
     if len(words) > queries.MOST_WORDS:
-        with translation.override(language):
-            raise ToolError(gettext("query: Search for one product, in up to %d words.") % queries.MOST_WORDS)
-    shop_id = _shop_id(shop, language) if shop else None
+        raise ToolError(gettext("query: Search for one product, in up to %d words.") % queries.MOST_WORDS)
+    shop_id = _shop_id(shop) if shop else None
 
     per_page = min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
     found, ids = rank(words, sort, shop_id, first=page * per_page)
@@ -83,19 +79,17 @@ def search_prices(
         "products": products,
     }
     if result["pages"] < pages:
-        with translation.override(language):
-            result["more"] = refusals.more(caller, shown=result["pages"] * per_page, found=found)
+        result["more"] = refusals.more(caller.plan, shown=result["pages"] * per_page, found=found)
     if products and "sample" in products[0]:
         result["sample"] = True
     return result
 
 
-def _shop_id(name: str, language: str) -> int:
+def _shop_id(name: str) -> int:
     if shop_id := shops.id_of(name):
         return shop_id
     known = sorted(Shop.objects.published().order_by("pk").values_list("name", flat=True)[:SHOPS_NAMED])
-    with translation.override(language):
-        message = gettext("shop: There is no shop named %(name)s. Leave it out, or name one such as: %(known)s")
+    message = gettext("shop: There is no shop named %(name)s. Leave it out, or name one such as: %(known)s")
     raise ToolError(message % {"name": name, "known": ", ".join(known)})
 
 

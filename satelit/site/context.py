@@ -8,6 +8,7 @@ def service(request: HttpRequest) -> dict[str, object]:
     return {
         "service_name": settings.SERVICE_NAME,
         "app_url": settings.APP_URL,
+        "api_url": settings.API_URL,
         "signup": SignupPolicy(settings.SIGNUP),
         "contact": settings.CONTACT,
     }

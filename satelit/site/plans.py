@@ -5,13 +5,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from satelit.plans.limits import LIMITS
+from satelit.plans import perks
+from satelit.plans.limits import LIMITS, POOL
 from satelit.plans.models import Plan
 
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    plans = [
-        (plan, [(limit.label, plan.limits.get(name)) for name, limit in LIMITS.items()]) for plan in Plan.objects.all()
-    ]
+    plans = [(plan, perks.tools_from(plan.slug), _allowances(plan)) for plan in Plan.objects.all()]
     return render(request, "site/plans.html", {"plans": plans, "time_zone": settings.TIME_ZONE})
+
+
+def _allowances(plan: Plan) -> list[tuple[object, int | None]]:
+    shown = [limit for limit in LIMITS.values() if limit is not POOL or plan.limits.get(POOL.name) is not None]
+    return [(limit.label, plan.limits.get(limit.name)) for limit in shown]

@@ -115,7 +115,7 @@ def test_the_plan_sets_the_length_and_number_of_pages(importer, mcp, stranger, s
 def test_a_page_past_the_plan_is_refused_and_costs_no_call(mcp):
     refusal = mcp.refusal("search_prices", query="ceai", page=2)
     assert refusal.items() >= {"status": "limit_reached", "limit": "pages", "retry_after_s": None}.items()
-    assert "5 pages of a search" in refusal["adds"]
+    assert "pages of a search: 5" in refusal["adds"]
     assert mcp.call("get_account")["used"]["day"] == 0
 
 

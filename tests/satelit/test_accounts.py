@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from satelit.accounts.models import User
-from tests.support import scratch
 from tests.support.app import App, callback_parameters
 from tests.support.browser import PASSWORD, Browser, Page
 
@@ -70,15 +69,6 @@ def test_e_mails_name_the_configured_address_whatever_the_host_header(url, mailo
     for mail in mailoutbox:
         assert f"{url}/accounts/" in mail.body
         assert "localhost:4444" not in mail.subject + mail.body
-
-
-def test_a_dead_mail_server_is_admitted_and_does_not_stop_the_sign_up(visitor, settings):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", scratch.free_port()
-    text = Page(sign_up(visitor)).text
-    assert "could not send" in text
-    assert "We sent" not in text
-    assert NEWCOMER in text
 
 
 def test_an_address_cannot_be_taken_twice_in_any_case(visitor, user):

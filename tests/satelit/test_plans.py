@@ -3,7 +3,10 @@ from datetime import timedelta
 
 import pytest
 
-from mcp import Caller, ToolError, tool
+from mcp import Caller, DistinctLimit, HoldingLimit, Refusal, ToolError, tool
+from satelit.accounts.models import ApiKey
+from satelit.plans import perks
+from satelit.plans.limits import LIMITS
 from satelit.plans.tools import get_account
 
 
@@ -15,9 +18,50 @@ def look(caller: Caller, at: int = 0) -> dict[str, int]:
     return {"at": at}
 
 
+def only_seen(caller, arguments):
+    if arguments["at"] < 0:
+        raise Refusal("look_first", "Look at it first.")
+
+
+@tool(guard=only_seen)
+def touch(caller: Caller, at: int = 0, clumsily: bool = False) -> dict[str, int]:
+    """Change something."""
+    if clumsily:
+        raise ToolError("It slipped.")
+    return {"at": at}
+
+
+@tool(title="Look far", read_only=True, needs="pro")
+def look_far(caller: Caller) -> dict[str, int]:
+    """Succeed."""
+    return {}
+
+
+@tool(read_only=True)
+def unwrap(caller: Caller, things: list[str], clumsily: bool = False) -> dict[str, int]:
+    """Open things."""
+    caller.open(LIMITS["parcels"], things)
+    if clumsily:
+        raise ToolError("It slipped.")
+    return {}
+
+
+@tool(read_only=True)
+def cut_key(caller: Caller, key_hash: str) -> dict[str, int]:
+    """Hold one more row, unless it is there."""
+    with caller.holding(LIMITS["keys"]):
+        ApiKey.objects.get_or_create(user_id=caller.user_id, key_hash=key_hash)
+    return {}
+
+
 @pytest.fixture(autouse=True)
-def _tools_at_noon(serve_tools, clock):
-    serve_tools(look, get_account)
+def _tools_at_noon(serve_tools, clock, monkeypatch):
+    DistinctLimit("parcels", "parcels a day", (None, None, None))
+    HoldingLimit("keys", "keys held", (None, None, None), model=ApiKey)
+    monkeypatch.setitem(perks._reserved, "look_far", look_far)
+    serve_tools(look, touch, look_far, unwrap, cut_key, get_account)
+    yield
+    del LIMITS["parcels"], LIMITS["keys"]
 
 
 def used(mcp):
@@ -45,7 +89,7 @@ def test_a_spent_minute_is_refused_until_the_next_one(mcp, set_limits, clock, ur
     refusal = mcp.refusal("look")
     assert (refusal["status"], refusal["limit"], refusal["retry_after_s"]) == ("limit_reached", "minute", 15)
     assert (refusal["next_plan"], refusal["plans_page"]) == ("Satelit Family", f"{url}/plans/")
-    assert "60 calls a minute" in refusal["adds"]
+    assert "calls a minute: 60" in refusal["adds"]
     clock.shift(timedelta(seconds=15))
     assert used(mcp) == (1, 2)
 
@@ -77,12 +121,98 @@ def test_a_failed_call_counts_only_toward_the_minute(mcp):
     assert used(mcp) == (3, 0)
 
 
-@pytest.mark.parametrize("limit", ["minute", "day"])
-def test_parallel_calls_from_two_apps_share_one_exact_limit(user, mcp_of, set_limits, limit):
-    set_limits("free", **{"minute": None, limit: 12})
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [*((limit, "touch") for limit in ("minute", "day", "pool", "writes")), ("parcels", "unwrap"), ("keys", "cut_key")],
+)
+def test_thirty_parallel_calls_from_two_apps_get_exactly_the_twelve_allowed(user, mcp_of, set_limits, limit, name):
+    set_limits("free", **{"minute": None, "writes": None, limit: 12})
+    apps = [mcp_of(user), mcp_of(user)]
+
+    def is_admitted(n):
+        return not apps[n % 2].try_call(name, things=[str(n)], key_hash=str(n)).json()["result"]["isError"]
+
     with ThreadPoolExecutor(30) as pool:
-        results = pool.map(lambda mcp: mcp.result("tools/call", {"name": "look"}), [mcp_of(user), mcp_of(user)] * 15)
-    assert sum(not result["isError"] for result in results) == 12
+        assert sum(pool.map(is_admitted, range(30))) == 12
+    if limit != "minute":
+        assert used(apps[0]) == (31, 12)
+
+
+def test_only_changes_that_succeed_count_as_writes_and_a_guard_speaks_before_that_limit(mcp, set_limits):
+    set_limits("free", writes=1)
+    mcp.call("look")
+    mcp.error("touch", clumsily=True)
+    mcp.call("touch")
+    assert mcp.refusal("touch", at=-1)["status"] == "look_first"
+    refusal = mcp.refusal("touch")
+    assert (refusal["limit"], refusal["retry_after_s"]) == ("writes", 12 * 3600)
+    counts = mcp.call("get_account")["used"]
+    assert (counts["minute"], counts["day"], counts["writes"]) == (6, 2, 1)
+
+
+def test_the_pool_is_shared_by_a_plans_accounts_and_by_no_others(make_user, mcp_of, set_limits):
+    set_limits("free", pool=1)
+    first, second, paying = (mcp_of(make_user(plan)) for plan in ("free", "free", "family"))
+    first.error("look", at=-1)
+    first.call("look")
+    assert second.refusal("look")["limit"] == "pool"
+    assert used(second) == (2, 0)
+    paying.call("look")
+
+
+def test_different_things_count_once_a_day_and_all_or_none(app, browser, mcp, set_limits, clock):
+    set_limits("free", parcels=3)
+    mcp.call("unwrap", things=["a", "b", "a"])
+    mcp.error("unwrap", things=["b", "c"], clumsily=True)
+    assert mcp.refusal("unwrap", things=["c", "d"])["retry_after_s"] == 12 * 3600
+    assert mcp.refusal("unwrap", things=["a", "b", "c", "d"])["retry_after_s"] is None
+    mcp.call("unwrap", things=["d", "a"])
+    mcp.call("unwrap", things=["b"])
+    assert mcp.call("get_account")["used"]["parcels"] == 3
+    clock.shift(timedelta(hours=12))
+    app.mcp(app.connect(browser)).call("unwrap", things=["x", "y", "z"])
+
+
+def test_waiting_does_not_lift_a_limit_on_what_is_held_and_a_smaller_plan_takes_nothing_away(mcp, set_limits):
+    for key_hash in "ab":
+        mcp.call("cut_key", key_hash=key_hash)
+    set_limits("free", keys=1)
+    refusal = mcp.refusal("cut_key", key_hash="c")
+    assert (refusal["limit"], refusal["retry_after_s"]) == ("keys", None)
+    mcp.call("cut_key", key_hash="a")
+    assert mcp.call("get_account")["used"]["keys"] == 2
+
+
+def test_a_tool_of_a_higher_plan_says_which_and_what_it_adds_before_any_limit(url, mcp, set_limits, make_user, mcp_of):
+    set_limits("free", minute=1)
+    refusals = [mcp.refusal("look_far") for _ in range(2)]
+    assert refusals[0] == refusals[1]
+    refusal = refusals[0]
+    assert (refusal["status"], refusal["plans_page"]) == ("plan_required", f"{url}/plans/")
+    assert (refusal["needed_plan"], refusal["your_plan"]) == ("Satelit Pro", "Satelit Free")
+    assert {"Look far", "calls a day: 5000"} <= set(refusal["adds"])
+    assert mcp.refusal("look")["limit"] == "minute"
+    assert mcp_of(make_user(confirmed=False)).refusal("look_far")["status"] == "confirm_email"
+    mcp_of(make_user("pro")).call("look_far")
+
+
+def test_the_next_plan_is_one_that_helps_and_after_the_last_comes_bulk_access(mcp, set_limits, make_user, mcp_of):
+    for slug in ("free", "family"):
+        set_limits(slug, day=0)
+    assert mcp.refusal("look")["next_plan"] == "Satelit Pro"
+    set_limits("pro", day=0)
+    refusal = mcp_of(make_user("pro")).refusal("look")
+    assert "next_plan" not in refusal
+    assert "Bulk access" in mcp.http.get(refusal["bulk"]).text
+
+
+def test_an_admin_edits_a_plans_limits(admin, mcp):
+    form = admin.open("/admin/plans/plan/free/change/")
+    assert 'name="limit_day" value="100"' in form.text
+    assert "errorlist" in admin.submit(form, name="Basic", rank="10", limit_minute="-1").text
+    admin.submit(form, name="Basic", rank="10", limit_minute="7", limit_day="")
+    account = mcp.call("get_account")
+    assert (account["plan"], account["limits"]["minute"], account["limits"]["day"]) == ("Satelit Basic", 7, None)
 
 
 def test_an_unconfirmed_account_can_only_look_at_itself(make_user, mcp_of, url):

@@ -4,6 +4,7 @@ from typing import Any
 from django.db import transaction
 
 from oauth import keys
+from satelit.mail import delivery
 from satelit.management.base import SatelitCommand
 
 
@@ -18,5 +19,6 @@ class Command(SatelitCommand):
     @transaction.atomic
     def handle(self, *args: Any, revoke: bool, **options: Any) -> None:
         key = keys.rotate(revoke=revoke)
+        delivery.reencrypt()
         older = "are retired" if revoke else "verify until their tokens have expired"
         self.stdout.write(f"Key {key.kid} now signs. Older keys {older}.")

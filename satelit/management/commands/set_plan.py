@@ -21,8 +21,7 @@ class Command(SatelitCommand):
         plan = find_plan(slug)
         plan.limits |= dict(map(_read_change, changes))
         plan.save(update_fields=["limits"])
-        shown = (f"{name}={str(plan.limits.get(name)).lower()}" for name in LIMITS)
-        self.stdout.write(f"{plan}: {' '.join(shown)}")
+        self.stdout.write(f"{plan}: {plan.describe_limits()}")
 
 
 def find_plan(slug: str) -> Plan:

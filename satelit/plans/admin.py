@@ -1,0 +1,52 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin
+from django.http import HttpRequest
+
+from satelit.plans.limits import LIMITS, UNLIMITED
+from satelit.plans.models import Plan
+
+
+class PlanForm(forms.ModelForm[Plan]):
+    """`PlanAdmin` adds a field for each limit."""
+
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
+        if field_name.startswith("limit_"):
+            return self.instance.limits.get(field_name.removeprefix("limit_"))
+        return super().get_initial_for_field(field, field_name)
+
+    def save(self, commit: bool = True) -> Plan:
+        self.instance.limits |= {name: self.cleaned_data[f"limit_{name}"] for name in LIMITS}
+        return super().save(commit)
+
+
+@admin.register(Plan)
+class PlanAdmin(admin.ModelAdmin[Plan]):
+    list_display = ["name", "slug", "rank", "all_limits"]
+    exclude = ["limits"]
+
+    def get_form(self, request: HttpRequest, obj: Plan | None = None, change: bool = False, **kwargs: Any) -> Any:
+        fields = {
+            f"limit_{name}": forms.IntegerField(
+                label=name,
+                required=False,
+                min_value=limit.least,
+                max_value=UNLIMITED,
+                help_text=f"The most {limit.label}. Empty means no limit.",
+            )
+            for name, limit in LIMITS.items()
+        }
+        return super().get_form(request, obj, change, **kwargs | {"form": type("PlanForm", (PlanForm,), fields)})
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Plan | None = None) -> Any:
+        # Tools and settings name a plan by its slug.
+        return ["slug"] if obj else []
+
+    def has_delete_permission(self, request: HttpRequest, obj: Plan | None = None) -> bool:
+        return super().has_delete_permission(request) and (obj is None or obj.slug != settings.DEFAULT_PLAN)
+
+    @admin.display(description="Limits")
+    def all_limits(self, plan: Plan) -> str:
+        return plan.describe_limits()

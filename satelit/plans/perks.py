@@ -1,0 +1,31 @@
+"""What a higher plan adds: the tools that need it, and its larger limits."""
+
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from mcp.tools import Tool
+from satelit.plans import terms
+from satelit.plans.limits import LIMITS, POOL
+from satelit.plans.terms import Terms
+
+_reserved: dict[str, Tool] = {}
+
+
+def register(tools: Iterable[Tool]) -> None:
+    _reserved.update((tool.name, tool) for tool in tools if tool.needs)
+
+
+def tools_from(slug: str) -> list[str]:
+    """The titles of the tools that begin with this plan."""
+    return [str(tool.title) for tool in _reserved.values() if tool.needs == slug]
+
+
+def added(current: Terms, higher: Terms) -> list[str]:
+    between = [plan for plan in terms.ladder() if current.rank < plan.rank <= higher.rank]
+    larger = [
+        limit for limit in LIMITS.values() if limit is not POOL and higher.ceiling(limit) > current.ceiling(limit)
+    ]
+    return [title for plan in between for title in tools_from(plan.slug)] + [
+        f"{limit.label}: {higher.limits.get(limit.name) or _('unlimited')}" for limit in larger
+    ]

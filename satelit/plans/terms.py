@@ -1,0 +1,47 @@
+"""A plan as a call sees it. It is read with every call, so that an admin's change applies at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import orjson
+from django.conf import settings
+from django.utils.translation import gettext, gettext_noop
+
+from oauth.prepared import Statement
+from satelit.plans.limits import UNLIMITED, Limit
+
+SHIPPED = {"free": gettext_noop("Free"), "family": gettext_noop("Family"), "pro": gettext_noop("Pro")}
+
+COLUMNS = "plan.slug, plan.name, plan.rank, CAST(plan.limits AS TEXT) AS limits"
+_ALL = Statement(f"SELECT {COLUMNS} FROM plans_plan plan ORDER BY plan.rank")
+
+
+def title(name: str) -> str:
+    return f"{settings.SERVICE_NAME} {gettext(name) if name in SHIPPED.values() else name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    slug: str
+    name: str
+    rank: int
+    limits: Mapping[str, int | None]
+
+    @property
+    def title(self) -> str:
+        return title(self.name)
+
+    def ceiling(self, limit: Limit) -> int:
+        value = self.limits.get(limit.name)
+        return UNLIMITED if value is None else value
+
+
+@lru_cache(maxsize=64)
+def from_row(slug: str, name: str, rank: int, limits: str) -> Terms:
+    return Terms(slug, name, rank, orjson.loads(limits))
+
+
+def ladder() -> list[Terms]:
+    """Every plan, the lowest first."""
+    return [from_row(*row) for row in _ALL.rows()]

@@ -1,0 +1,49 @@
+"""The OpenAPI description of a tool, from the same schemas that MCP lists."""
+
+from typing import Any
+
+import orjson
+
+from mcp.tools import Tool
+
+Json = dict[str, Any]
+
+_PROBLEM = {
+    "type": "object",
+    "properties": {"status": {"type": "string"}, "message": {"type": "string"}},
+    "required": ["status", "message"],
+}
+_FAILURES = {
+    400: "The body is not a JSON object.",
+    401: "The API key is missing or not valid.",
+    403: "A refusal that waiting does not cure: `confirm_email`, `plan_required`, `limit_reached`, or the tool's own.",
+    413: "The body is over 1 MiB.",
+    415: "The body is not sent as `application/json`.",
+    422: "The call cannot be done as asked. The message says what to change.",
+    429: "A limit is spent until `Retry-After` has passed.",
+    503: "The service is unavailable for a moment.",
+}
+
+
+def failures(*statuses: int) -> dict[int, Json]:
+    return {status: {"description": _FAILURES[status], **_as_json(_PROBLEM)} for status in statuses or _FAILURES}
+
+
+def operation(tool: Tool, components: Json) -> Json:
+    """The definitions that the tool's schemas refer to are added to `components`."""
+    arguments = _lifted(tool.signature.input_schema, f"{tool.name}.arguments.", components)
+    result = _lifted(tool.signature.output_schema, f"{tool.name}.", components)
+    return {
+        "requestBody": {"required": "required" in arguments, **_as_json(arguments)},
+        "responses": {200: _as_json(result), **failures()},
+    }
+
+
+def _lifted(schema: Json, prefix: str, components: Json) -> Json:
+    moved: Json = orjson.loads(orjson.dumps(schema).replace(b"#/$defs/", f"#/components/schemas/{prefix}".encode()))
+    components.update({prefix + name: part for name, part in moved.pop("$defs", {}).items()})
+    return moved
+
+
+def _as_json(schema: Json) -> Json:
+    return {"content": {"application/json": {"schema": schema}}}

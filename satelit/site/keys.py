@@ -1,0 +1,44 @@
+"""The page on which a person makes and revokes API keys."""
+
+from typing import cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from satelit.accounts import api_keys
+from satelit.accounts.models import ApiKey, User
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(label=gettext_lazy("What is the key for?"), max_length=100)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@login_required
+def page(request: HttpRequest) -> HttpResponse:
+    """A new key is shown in the answer to the form. A redirect would have to store it on the way."""
+    user, new_key = cast(User, request.user), None
+    form = KeyForm(request.POST if request.method == "POST" else None)
+    if form.is_valid() and user.api_keys.count() >= api_keys.MOST_KEYS:
+        form.add_error("name", _("You can have %(number)s keys. Revoke one first.") % {"number": api_keys.MOST_KEYS})
+    if form.is_valid():
+        new_key, form = api_keys.create(user, form.cleaned_data["name"]), KeyForm()
+    context = {"form": form, "new_key": new_key, "keys": user.api_keys.order_by("-pk")}
+    return render(request, "site/keys.html", context)
+
+
+@require_POST
+@login_required
+def revoke(request: HttpRequest, key_id: int) -> HttpResponse:
+    key = get_object_or_404(ApiKey, pk=key_id, user=request.user)
+    key.delete()
+    messages.success(request, _("The key %(name)s is revoked.") % {"name": key.name})
+    return redirect("api_keys")
