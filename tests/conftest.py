@@ -3,6 +3,7 @@
 import itertools
 import threading
 from datetime import datetime, time, timedelta
+from importlib import import_module
 
 import httpx
 import hypothesis
@@ -40,6 +41,7 @@ def url(django_test_environment, django_db_blocker):
     """The address of the running service."""
     with scratch.database(connection.settings_dict["NAME"]), django_db_blocker.unblock():
         preparation.prepare()
+        import_module(settings.ROOT_URLCONF)  # Before any test swaps the tools that REST is built from.
         server = uvicorn.Server(
             uvicorn.Config(
                 "satelit.asgi:application",

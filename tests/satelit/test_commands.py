@@ -50,7 +50,7 @@ def test_with_no_settings_it_serves_and_keeps_connections_and_counts_across_a_re
     ("arguments", "variables", "cause"),
     [
         (["srve"], {}, "no command 'srve'"),
-        (["set_plan"], {}, "set_plan --help"),
+        (["serve", "--workers", "many"], {}, "serve --help"),
         (["serve", "--port", "eighty"], {}, "SATELIT_PORT"),
         (["migrate"], {"SATELIT_APP_URL": "http://app.example"}, "SATELIT_APP_URL: use https"),
         (["migrate"], {"SATELIT_APP_URL": "https://app.example"}, "SATELIT_EMAIL_URL to smtp://…, or"),
