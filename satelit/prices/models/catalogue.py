@@ -9,8 +9,9 @@ class Shop(Versioned):
     name = models.CharField(max_length=100)
     key = models.TextField(editable=False, help_text="The name without case or diacritics.")
     is_sample = models.BooleanField(default=False, editable=False)
-    feed_url = models.URLField(max_length=2000, blank=True, help_text="Read daily.")
+    feed_url = models.URLField("feed address", max_length=2000, blank=True, help_text="Read daily.")
     feed_columns = models.JSONField(default=dict, blank=True, help_text="By field: a header or a column's number.")
+    feed_due_at = models.DateTimeField("next reading", null=True, editable=False, help_text="Empty means now.")
 
     class Meta(Versioned.Meta):
         constraints = [models.UniqueConstraint(fields=["key", "is_sample"], name="one_shop_a_name")]
