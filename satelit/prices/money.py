@@ -2,6 +2,9 @@
 
 from decimal import ROUND_HALF_UP, Decimal
 
+from django.conf import settings
+from django.utils.formats import number_format
+
 
 def hundredths(amount: Decimal) -> int:
     return int((amount * 100).to_integral_value(ROUND_HALF_UP))
@@ -10,3 +13,8 @@ def hundredths(amount: Decimal) -> int:
 def as_number(amount: int) -> float:
     """JSON writes the nearest float with exactly these digits."""
     return amount / 100
+
+
+def as_text(amount: int) -> str:
+    """With the currency, and the decimal mark of the active language."""
+    return f"{number_format(Decimal(amount) / 100, 2)} {settings.CURRENCY}"

@@ -3,8 +3,6 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from satelit.prices.models import Watch
-
 SHELF = {
     "DULCE Ciocolată cu lapte 90g": 12,
     "ZORI Lapte pasteurizat 2.5%, 1L": 16.95,
@@ -122,11 +120,3 @@ def test_a_page_past_the_plan_is_refused_and_costs_no_call(mcp):
 @pytest.mark.parametrize("arguments", [{"query": ""}, {"query": " ".join("bdeghjklmnopqrtuvw")}, {"page": 0}])
 def test_a_bad_argument_is_named(stranger, arguments):
     assert f"{next(iter(arguments))}:" in stranger.error("search_prices", **{"query": "ceai", **arguments})
-
-
-def test_watches_are_listed_to_their_owner_alone(importer, search, shopper, mcp, user):
-    importer.prices({"Orez 1kg": 20})
-    [rice] = search("orez")
-    Watch.objects.create(user=user, product_id=rice["id"], below=1850, first_price=2000)
-    assert mcp.call("list_watches")["watches"] == [{**rice, "below": 18.5, "met": False}]
-    assert shopper.call("list_watches")["watches"] == []

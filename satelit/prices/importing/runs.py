@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DatabaseError
 
-from satelit.prices import shops
+from satelit.prices import shops, watches
 from satelit.prices.drafts import Draft, sole_writer
 from satelit.prices.importing.report import Report
 from satelit.prices.importing.rows import Row
@@ -42,6 +42,7 @@ def import_rows(rows: Iterable[Row], report: Report, run: ImportRun, progress: P
             draft.publish()
             shops.remove_samples()
             run.finish(ImportRun.Status.PUBLISHED, "\n".join([*report.details(), report.outcome()]))
+        watches.review()
         draft.sweep()
 
 

@@ -24,7 +24,9 @@ class Product(Versioned):
     """The lasting id of offers that are the same goods. Its name, size and prices are theirs."""
 
     id = models.BigIntegerField(primary_key=True)
-    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    merged_into = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="Holds once it has no offers."
+    )
 
     def __str__(self) -> str:
         return f"Product {self.id}"
@@ -41,6 +43,7 @@ class Offer(Versioned):
     key = models.BigIntegerField(db_index=True, help_text="Fingerprint of all that tells it from other rows.")
     label = models.BigIntegerField(db_index=True, help_text="Fingerprint of the name alone.")
     likeness = models.BigIntegerField(null=True, db_index=True, help_text="Equal for the same goods in any shop.")
+    gtin = models.BigIntegerField(null=True, db_index=True, help_text="The barcode, if it is valid everywhere.")
 
     name = models.TextField()
     sku = models.TextField(blank=True)

@@ -10,6 +10,7 @@ class Watch(models.Model):
     product = models.ForeignKey(Product, models.CASCADE)
     below = models.BigIntegerField(null=True, blank=True, help_text="In hundredths. Empty means any drop.")
     first_price = models.BigIntegerField(help_text="In hundredths, when the watch began.")
+    threshold = models.BigIntegerField(help_text="In hundredths. A price on sale under this meets the watch.")
     created_at = models.DateTimeField(default=timezone.now)
     met_at = models.DateTimeField(null=True, blank=True, help_text="When its one e-mail was queued.")
 

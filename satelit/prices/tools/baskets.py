@@ -1,0 +1,145 @@
+from decimal import Decimal
+from typing import Annotated, Any, NotRequired, Self
+
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel, model_validator
+from typing_extensions import TypedDict
+
+from mcp import Caller, Field, tool
+from satelit.prices import baskets, choosing, products, shown
+from satelit.prices.baskets import Bill, Line
+from satelit.prices.limits import DISTINCT
+from satelit.prices.models import Offer
+from satelit.prices.money import as_number
+from satelit.prices.products import Summary
+from satelit.prices.tools.ids import NOT_A_FLAG, ProductId
+
+MOST_ITEMS = 50
+MOST_SHOPS = 100
+
+
+class Item(BaseModel):
+    id: ProductId | None = None
+    query: Annotated[str | None, Field(max_length=200)] = None
+    quantity: Annotated[
+        float, Field(gt=0, le=1000, description="In packs; 1.5 of a 1 kg price is 1.5 kg"), NOT_A_FLAG
+    ] = 1
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if self.id is None and not (self.query or "").strip():
+            raise ValueError("an item needs an id or a query")
+        return self
+
+
+class Chosen(TypedDict):
+    query: NotRequired[str]
+    quantity: float
+    product: Summary | None
+
+
+class ShopTotal(TypedDict):
+    store: str
+    total: float
+    missing: list[str]
+
+
+class Purchase(TypedDict):
+    id: int
+    name: str
+    store: str
+    price: float
+    cost: float
+    updated: str
+
+
+class Split(TypedDict):
+    total: float
+    items: list[Purchase]
+    missing: list[str]
+
+
+class Comparison(TypedDict):
+    currency: str
+    items: list[Chosen]
+    cheapest_shop: str | None
+    shops: list[ShopTotal]
+    other_shops: NotRequired[int]
+    split: Split
+    sample: NotRequired[bool]
+
+
+def _ids_searched_first(caller: Caller, arguments: dict[str, Any]) -> None:
+    shown.require(caller, [item.id for item in arguments["items"] if item.id is not None])
+
+
+@tool(title=_("Compare what a basket costs in each shop"), read_only=True, needs="family", guard=_ids_searched_first)
+def compare_basket(
+    caller: Caller, items: Annotated[list[Item], Field(min_length=1, max_length=MOST_ITEMS)]
+) -> Comparison:
+    """Price a shopping list: each shop's total and missing items, and the cheapest split among shops. Give each item
+    an id or a query such as "lapte 2.5% 1l". Tell the person which product each query got. `cheapest_shop` is null
+    if no shop has everything."""
+    chosen = _choose(items)
+    ids = {each["product"]["id"] for each in chosen if each["product"]}
+    caller.open(DISTINCT, ids)
+    shown.note(caller, ids)
+
+    offers = products.offers_of(ids)
+    lines = [_line(each, offers) for each in chosen]
+    bills = baskets.in_each_shop(lines)
+    totals = [_total(bill, lines) for bill in bills[:MOST_SHOPS]]
+    result: Comparison = {
+        "currency": settings.CURRENCY,
+        "items": chosen,
+        "cheapest_shop": totals[0]["store"] if totals and not totals[0]["missing"] else None,
+        "shops": totals,
+        "split": _split(lines, baskets.cheapest_split(lines, bills)),
+    }
+    if len(bills) > MOST_SHOPS:
+        result["other_shops"] = len(bills) - MOST_SHOPS
+    if any("sample" in (each["product"] or ()) for each in chosen):
+        result["sample"] = True
+    return result
+
+
+def _choose(items: list[Item]) -> list[Chosen]:
+    current = products.current_ids([item.id for item in items if item.id is not None])
+    ids = [choosing.product_for(item.query or "") if item.id is None else current.get(item.id) for item in items]
+    found = {product["id"]: product for product in products.summaries([each for each in ids if each])}
+    chosen: list[Chosen] = []
+    for item, product_id in zip(items, ids, strict=True):
+        plain: Chosen = {"quantity": item.quantity, "product": found.get(product_id or 0)}
+        chosen.append({"query": item.query, **plain} if item.query and item.id is None else plain)
+    return chosen
+
+
+def _line(chosen: Chosen, offers: dict[int, list[Offer]]) -> Line:
+    quantity = Decimal(str(chosen["quantity"]))
+    if product := chosen["product"]:
+        return Line(product["name"], quantity, baskets.buyable(offers[product["id"]]))
+    return Line(chosen.get("query", ""), quantity, [])
+
+
+def _total(bill: Bill, lines: list[Line]) -> ShopTotal:
+    missing = [line.name for line in lines if line not in bill.costs]
+    return {"store": bill.store, "total": as_number(bill.total), "missing": missing}
+
+
+def _split(lines: list[Line], purchases: dict[Line, Offer]) -> Split:
+    return {
+        "total": as_number(sum(line.cost(offer) for line, offer in purchases.items())),
+        "items": [
+            {
+                "id": offer.product_id,
+                "name": offer.name,
+                "store": offer.shop.name,
+                "price": as_number(offer.price),
+                "cost": as_number(line.cost(offer)),
+                "updated": offer.seen.isoformat(),
+            }
+            for line, offer in purchases.items()
+        ],
+        "missing": [line.name for line in lines if line not in purchases],
+    }

@@ -1,0 +1,31 @@
+"""The `id` argument that most of the tools share."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from mcp import Caller, Field
+from satelit.prices import products, shown
+from satelit.prices.products import Summary
+
+
+def _no_flag(raw: object) -> object:
+    if isinstance(raw, bool):
+        raise ValueError("a number is needed, not true or false")
+    return raw
+
+
+NOT_A_FLAG = BeforeValidator(_no_flag)
+
+ProductId = Annotated[int, NOT_A_FLAG, Field(description="From a search today, or a watch")]
+
+
+def searched_first(caller: Caller, arguments: dict[str, Any]) -> None:
+    shown.require(caller, [arguments["id"]])
+
+
+def product_with(given_id: int) -> Summary:
+    """After a merge, its own id is another."""
+    if not (found := products.summaries(list(products.current_ids([given_id]).values()))):
+        raise shown.search_first([given_id])
+    return found[0]

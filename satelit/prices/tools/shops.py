@@ -1,0 +1,46 @@
+from datetime import date
+from functools import lru_cache
+from typing import NotRequired
+
+from django.db.models import Count, Max
+from django.utils.translation import gettext_lazy as _
+from typing_extensions import TypedDict
+
+from mcp import Caller, tool
+from satelit.prices.models import Edition, Offer, Shop
+from satelit.prices.products import last_stale_day
+
+
+class ShopSummary(TypedDict):
+    name: str
+    products: int
+    updated: str
+    stale: bool
+
+
+class Shops(TypedDict):
+    shops: list[ShopSummary]
+    sample: NotRequired[bool]
+
+
+@tool(title=_("List the shops"), read_only=True)
+def list_shops(caller: Caller) -> Shops:
+    """The shops that are compared: how many products each has, and the date of its latest prices."""
+    ranges = _ranges(Edition.objects.exclude(published_at=None).aggregate(latest=Max("pk"))["latest"])
+    shops = sorted(Shop.objects.published().filter(pk__in=ranges), key=lambda shop: shop.key)
+    stale = last_stale_day()
+    result: Shops = {"shops": [_summary(shop.name, *ranges[shop.pk], stale) for shop in shops]}
+    if any(shop.is_sample for shop in shops):
+        result["sample"] = True
+    return result
+
+
+def _summary(name: str, products: int, updated: date, stale: date) -> ShopSummary:
+    return {"name": name, "products": products, "updated": updated.isoformat(), "stale": updated <= stale}
+
+
+@lru_cache(maxsize=1)
+def _ranges(edition: int | None) -> dict[int, tuple[int, date]]:
+    """By shop: its number of offers and its latest day. That reads every offer, so it is done once an edition."""
+    by_shop = Offer.objects.published().values_list("shop").annotate(Count("pk"), Max("seen"))
+    return {shop_id: (offers, seen) for shop_id, offers, seen in by_shop}

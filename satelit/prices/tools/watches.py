@@ -1,0 +1,87 @@
+from decimal import Decimal
+from typing import Annotated, NotRequired, cast
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext, gettext_lazy
+from typing_extensions import TypedDict
+
+from mcp import Caller, Field, tool
+from satelit.prices import watches
+from satelit.prices.limits import WATCHES
+from satelit.prices.models import Watch
+from satelit.prices.money import as_number, as_text, hundredths
+from satelit.prices.products import Summary, summaries
+from satelit.prices.tools.ids import NOT_A_FLAG, ProductId, product_with, searched_first
+
+Target = Annotated[float, Field(ge=0.01, le=10**9), NOT_A_FLAG]
+
+
+class Watched(Summary):
+    below: float | None
+    since: str
+    met: bool
+
+
+class Started(Watched):
+    currency: str
+    message: str
+
+
+class Watches(TypedDict):
+    currency: str
+    watches: list[Watched]
+    sample: NotRequired[bool]
+
+
+class Removed(TypedDict):
+    id: int
+    removed: bool
+
+
+@tool(title=gettext_lazy("Watch a price for you, by e-mail"), idempotent=True, guard=searched_first)
+def watch_price(caller: Caller, id: ProductId, below: Target | None = None) -> Started:
+    """E-mail the person once, when a shop sells the product for less than `below`, or at any drop without it.
+    Calling again changes the target."""
+    product = product_with(id)
+    with caller.holding(WATCHES):
+        target = None if below is None else hundredths(Decimal(str(below)))
+        watch = watches.start(cast(int, caller.user_id), product["id"], target)
+    return {**_watched(product, watch), "currency": settings.CURRENCY, "message": _promise(watch)}
+
+
+def _promise(watch: Watch) -> str:
+    if watch.below and watch.threshold < watch.below:
+        promise = gettext("It already costs %(price)s, under your target. You will get one e-mail if it drops further.")
+    else:
+        promise = gettext("You will get one e-mail when it is on sale for less than %(price)s.")
+    return promise % {"price": as_text(watch.threshold)}
+
+
+@tool(title=gettext_lazy("List your price watches"), read_only=True)
+def list_watches(caller: Caller) -> Watches:
+    """The products that the person watches, with current prices. A null `below` means any drop.
+    A `met` watch has sent its e-mail; remove it or set it again."""
+    held = {watch.product_id: watch for watch in Watch.objects.filter(user=caller.user_id).order_by("pk")}
+    watched = [_watched(product, held[product["id"]]) for product in summaries(list(held))]
+    result: Watches = {"currency": settings.CURRENCY, "watches": watched}
+    if any("sample" in each for each in watched):
+        result["sample"] = True
+    return result
+
+
+def _watched(product: Summary, watch: Watch) -> Watched:
+    return {
+        **product,
+        "below": None if watch.below is None else as_number(watch.below),
+        "since": timezone.localdate(watch.created_at).isoformat(),
+        "met": watch.met_at is not None,
+    }
+
+
+@tool(title=gettext_lazy("Remove your price watches"), destructive=True, idempotent=True, guard=searched_first)
+def remove_watch(caller: Caller, id: ProductId) -> Removed:
+    """Stop watching the product with this id."""
+    current = product_with(id)["id"]
+    removed, _ = Watch.objects.filter(user=caller.user_id, product__in=[id, current]).delete()
+    return {"id": current, "removed": bool(removed)}

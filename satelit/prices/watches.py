@@ -1,0 +1,91 @@
+"""Price watches. Each sends one e-mail, when a shop first has the product on sale under its threshold."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.core.mail import send_mail
+from django.db import transaction
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+
+from satelit.prices import products
+from satelit.prices.models import Offer, Watch
+from satelit.prices.money import as_text
+
+BATCH = 200
+
+
+def start(user_id: int, product_id: int, below: int | None) -> Watch:
+    """Replaces the person's watch on the product, unless that is still waiting for the same.
+
+    Under a target that the price meets already, it waits for a further drop: the present price is no news.
+    """
+    if waiting := Watch.objects.filter(user=user_id, product=product_id, below=below, met_at=None).first():
+        return waiting
+    best = products.offers_of([product_id])[product_id][0]
+    threshold = below or best.price
+    if products.is_on_sale(best, products.last_stale_day()):
+        threshold = min(threshold, best.price)
+    Watch.objects.filter(user=user_id, product=product_id).delete()
+    return Watch.objects.create(
+        user_id=user_id, product_id=product_id, below=below, first_price=best.price, threshold=threshold
+    )
+
+
+def review() -> int:
+    """Bring the watches up to the published catalogue, and return how many were met.
+
+    It follows each import. The schedule runs it too, for an import that was killed just after publishing.
+    """
+    _follow_merges()
+    stale, met = products.last_stale_day(), 0
+    for batch in _waiting():
+        offers = products.offers_of({watch.product_id for watch in batch})
+        for watch in batch:
+            for best in offers[watch.product_id][:1]:
+                if best.price < watch.threshold and products.is_on_sale(best, stale):
+                    met += _announce(watch, best)
+    return met
+
+
+def _waiting() -> Iterator[list[Watch]]:
+    waiting = Watch.objects.filter(met_at=None, user__is_active=True).select_related("user").order_by("pk")
+    last = 0
+    while batch := list(waiting.filter(pk__gt=last)[:BATCH]):
+        yield batch
+        last = batch[-1].pk
+
+
+@transaction.atomic
+def _announce(watch: Watch, offer: Offer) -> bool:
+    """The letter is stored in the transaction that marks the watch, so there is never a second one, nor none."""
+    if not Watch.objects.filter(pk=watch.pk, met_at=None).update(met_at=timezone.now()):
+        return False
+    with translation.override(watch.user.language or settings.LANGUAGE_CODE):
+        facts = {
+            "offer": offer,
+            "price": as_text(offer.price),
+            "first_price": as_text(watch.first_price),
+            "below": watch.below and as_text(watch.below),
+            "service_name": settings.SERVICE_NAME,
+            "app_url": settings.APP_URL,
+        }
+        subject = " ".join(render_to_string("prices/email/watch_met_subject.txt", facts).split())
+        send_mail(
+            subject, render_to_string("prices/email/watch_met_message.txt", facts).strip(), None, [watch.user.email]
+        )
+    return True
+
+
+def _follow_merges() -> None:
+    """Of two watches that end up on one product, the one that would be met sooner stays."""
+    for watch in Watch.objects.filter(product__merged_into__isnull=False):
+        heir = products.current_ids([watch.product_id]).get(watch.product_id, watch.product_id)
+        if heir != watch.product_id:
+            with transaction.atomic():
+                both = Watch.objects.select_for_update().filter(
+                    user=watch.user_id, product__in=[watch.product_id, heir]
+                )
+                if kept := max(both.order_by("pk"), key=lambda each: (not each.met_at, each.threshold), default=None):
+                    both.exclude(pk=kept.pk).delete()
+                    both.update(product=heir)
