@@ -5,8 +5,10 @@ Django's ASGI handler and middleware would cost ten times as much as a whole MCP
 
 import asyncio
 import re
+from io import SEEK_END, BytesIO
 from ipaddress import ip_address
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import orjson
 from a2wsgi import WSGIMiddleware
@@ -19,7 +21,7 @@ from mcp.asgi import Receive, Scope, Send
 from mcp.crew import Crew
 from mcp.http import Reply
 from oauth import discovery, hosts
-from satelit import endpoints
+from satelit import endpoints, uploads
 from satelit.background import Background
 from satelit.middleware import REST_PATH
 
@@ -63,16 +65,36 @@ class Front:
         if not scope["query_string"].isascii():
             raise _TurnedAway(400, "The query is not URL-encoded.")
         # Read here, a slow body holds no thread, and a chunked one gets the length that WSGI needs.
-        body = await asgi.read_body(receive, headers, FORM_LIMIT)
-        if body is None:
+        if uploads.is_upload(scope) and await self._may_open(scope):
+            with TemporaryFile() as file:
+                if not await uploads.receive_into(file, receive, headers):
+                    raise _TurnedAway(413, f"An upload may have {uploads.LIMIT >> 20} MiB.")
+                await self._hand_over(scope, file, send)
+        elif (body := await asgi.read_body(receive, headers, FORM_LIMIT)) is not None:
+            await self._hand_over(scope, BytesIO(body), send)
+        else:
             raise _TurnedAway(413, f"The body is over {FORM_LIMIT} bytes.")
 
+    async def _may_open(self, scope: Scope) -> bool:
+        """Django decides, by the page's own checks, before a byte of the body is taken."""
+        statuses = []
+
+        async def note(event: Scope) -> None:
+            statuses.append(event.get("status"))
+
+        await self._hand_over({**scope, "method": "HEAD"}, BytesIO(), note)
+        return 200 in statuses
+
+    async def _hand_over(self, scope: Scope, body: IO[bytes], send: Send) -> None:
+        length = body.seek(0, SEEK_END)
+        body.seek(0)
+
         async def replay() -> dict[str, Any]:
-            return {"type": "http.request", "body": body}
+            return {"type": "http.request", "body": body.read(FORM_LIMIT), "more_body": body.tell() < length}
 
         # WSGI cannot tell an underscore in a header's name from a hyphen.
         scope["headers"] = [each for each in scope["headers"] if each[0] != b"content-length" and b"_" not in each[0]]
-        scope["headers"].append((b"content-length", b"%d" % len(body)))
+        scope["headers"].append((b"content-length", b"%d" % length))
         scope["scheme"] = self._scheme
         if scope["path"].startswith(REST_PATH):
             scope["path"] = scope["path"].removesuffix("/")
