@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from satelit import locks
+from satelit.prices.importing.progress import Progress, unwatched
 from satelit.prices.models import Edition, Offer, PriceChange, Product, Shop, Term, Versioned
 
 BATCH = 500
@@ -17,13 +18,8 @@ BATCH = 500
 _DEPENDANTS_FIRST: tuple[type[Versioned], ...] = (Term, PriceChange, Offer, Product, Shop)
 
 
-class Draft:
-    """Nobody sees what is added or retired here until `publish`."""
-
-    def __init__(self) -> None:
-        self._free_until = 0.0
-        self._discard_unpublished()
-        self.edition = Edition.objects.create().pk
+class Pace:
+    _free_until = 0.0
 
     @contextmanager
     def brief_write(self) -> Iterator[None]:
@@ -34,6 +30,14 @@ class Draft:
             began = time.monotonic()
             yield
         self._free_until = 2 * time.monotonic() - began
+
+
+class Draft(Pace):
+    """Nobody sees what is added or retired here until `publish`."""
+
+    def __init__(self) -> None:
+        self.discard_unpublished()
+        self.edition = Edition.objects.create().pk
 
     def add(self, model: type[Versioned], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """`bulk_create` would spend several times as long, and all of it inside the transaction."""
@@ -58,18 +62,18 @@ class Draft:
             with connection.cursor() as cursor:
                 cursor.execute(f"ANALYZE {', '.join(model._meta.db_table for model in _DEPENDANTS_FIRST)}")
 
-    def sweep(self) -> None:
+    def sweep(self, progress: Progress = unwatched) -> None:
         """After `publish`. What an interrupted sweep leaves is invisible, and goes with the next one."""
-        for model in _DEPENDANTS_FIRST:
+        for model in progress(_DEPENDANTS_FIRST, "Tidying", len(_DEPENDANTS_FIRST)):
             retired = model.objects.filter(until__isnull=False)
             while ids := list(retired.values_list("pk", flat=True)[:BATCH]):
                 with self.brief_write():
                     model.objects.filter(pk__in=ids).delete()
         Edition.objects.filter(pk__lt=self.edition).delete()
 
-    def _discard_unpublished(self) -> None:
+    def discard_unpublished(self, progress: Progress = unwatched) -> None:
         for abandoned in Edition.objects.filter(published_at=None):
-            for model in _DEPENDANTS_FIRST:
+            for model in progress(_DEPENDANTS_FIRST, "Tidying", len(_DEPENDANTS_FIRST)):
                 for batch in _batches(model.objects.filter(since=abandoned.pk)):
                     with self.brief_write():
                         batch.delete()

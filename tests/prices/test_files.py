@@ -79,7 +79,8 @@ def test_two_columns_for_one_field_stop_it_until_one_is_chosen(importer):
     ("content", "cause"),
     [
         ("", "empty"),
-        (b"PK\x03\x04\x14\x00\x00\x00\xff\xfe", "not text"),
+        (b"PK\x03\x04\x14\x00\x00\x00\xff\xfe", "workbook is damaged"),
+        (b"\x1f\x8b\x08\x00\x00\x00\x00\x00\xff\xfe", "not text"),
         ("name,price\n", "no rows"),
         ("name,price\nSare,5 EUR\n", "'EUR'"),
         ("name,Цена руб.\nSare,5\n", "руб"),

@@ -111,11 +111,10 @@ def test_a_half_staged_import_is_invisible_blocks_no_call_and_is_cleared_by_the_
     before, stored = search("orez", sort="price"), everything()
 
     def stop_halfway(items, step, total):
-        yield from itertools.islice(items, None if step == "Reading" else staging.BATCH + 1)
-        if step == "Storing":
-            assert Offer.objects.filter(price=100).count() == staging.BATCH
-            assert search("orez", sort="price") == before
-            raise KeyboardInterrupt
+        yield from itertools.islice(items, staging.BATCH + 1)
+        assert Offer.objects.filter(price=100).count() == staging.BATCH
+        assert search("orez", sort="price") == before
+        raise KeyboardInterrupt
 
     day = Offer.objects.first().seen
     rows = (Row(line=1, shop="Nuca", date=day, name=name, price=100) for name in names)

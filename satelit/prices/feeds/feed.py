@@ -1,7 +1,15 @@
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
+
+LARGEST_FILE = 2 << 30
+MOST_ROWS = 2_000_000
+MOST_COLUMNS = 1000
+
+TOO_LARGE = f"the file is larger than {LARGEST_FILE >> 30} GiB. Split it."
+TOO_LONG = f"the file has more than {MOST_ROWS} rows. Split it."
 
 Cell = str | Decimal
 """A number that the format itself marks as one needs no guess about its separators."""
@@ -26,3 +34,15 @@ class Feed:
     """What `Record.line` counts."""
     facts: Mapping[str, Cell] = field(default_factory=dict)
     """What the file says about itself, such as its date."""
+    fields: Mapping[str, str] | None = None
+    """The header of each field, if the format defines them."""
+    length: int | None = None
+    """About how many records there are, if that is cheap to know."""
+
+
+def check_length(rows: Iterable[object]) -> int:
+    """Counting is many times quicker than understanding, so too long a file is refused early. Titles get some room."""
+    most = MOST_ROWS + 100
+    if (length := sum(1 for _ in islice(rows, most))) == most:
+        raise Unreadable(TOO_LONG)
+    return length

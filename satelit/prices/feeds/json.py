@@ -1,6 +1,6 @@
 """JSON: a list of objects, at the top or inside other objects. Their keys are the header."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -9,17 +9,16 @@ from typing import Any, TextIO
 
 import ijson
 
-from satelit.prices.feeds.feed import Cell, Feed, Record, Unreadable
+from satelit.prices.feeds.feed import MOST_COLUMNS, MOST_ROWS, TOO_LONG, Cell, Feed, Record, Unreadable
 from satelit.prices.feeds.text import TextFile
 from satelit.prices.importing.headers import PRICE_FIELDS, meaning
 
 DEEPEST = 64
-MOST_KEYS = 1000
 MOST_VALUES_IN_AN_ITEM = 100_000
 
 
 def read(file: TextFile) -> Feed:
-    lists, facts = _survey(file)
+    lists, lengths, facts = _survey(file)
     priced = [path for path, keys in lists.items() if any(meaning(key).field in PRICE_FIELDS for key in keys)]
     if len(priced) > 1:
         names = " and ".join(repr(path.removesuffix(".item")) for path in priced[:5])
@@ -27,12 +26,13 @@ def read(file: TextFile) -> Feed:
     if not lists:
         raise Unreadable('the file has no list of products, such as [{"name": "Lapte", "price": 16.95}].')
     path = priced[0] if priced else max(lists, key=lambda each: len(lists[each]))
-    return Feed(partial(_records, file, path, list(lists[path])), place="item", facts=facts)
+    return Feed(partial(_records, file, path, list(lists[path])), place="item", facts=facts, length=lengths[path])
 
 
-def _survey(file: TextFile) -> tuple[dict[str, dict[str, None]], dict[str, Cell]]:
-    """The outermost lists with the keys of their objects, and the values outside any list, which may come last."""
+def _survey(file: TextFile) -> tuple[dict[str, dict[str, None]], Counter[str], dict[str, Cell]]:
+    """The outermost lists with their objects' keys and number, and the values outside any list, which may come last."""
     lists: dict[str, dict[str, None]] = defaultdict(dict)
+    lengths: Counter[str] = Counter()
     facts: dict[str, Cell] = {}
     depth = open_lists = values = 0
     items = ""
@@ -43,17 +43,21 @@ def _survey(file: TextFile) -> tuple[dict[str, dict[str, None]], dict[str, Cell]
                 depth += 1
                 if event == "start_array" and (open_lists := open_lists + 1) == 1:
                     items = f"{path}.item" if path else "item"
+                elif path == items:
+                    lengths[items] += 1
+                    if lengths[items] > MOST_ROWS:
+                        raise Unreadable(TOO_LONG)
             elif event in ("end_map", "end_array"):
                 depth -= 1
                 open_lists -= event == "end_array"
             elif event != "map_key":
-                if not open_lists and len(facts) < MOST_KEYS:
+                if not open_lists and len(facts) < MOST_COLUMNS:
                     facts[path.rpartition(".")[2]] = _cell(value)
-                elif open_lists == 1 and path != items and len(keys := lists[items]) < MOST_KEYS:
+                elif open_lists == 1 and path != items and len(keys := lists[items]) < MOST_COLUMNS:
                     keys[path[len(items) + 1 :]] = None
-            if depth > DEEPEST or values > MOST_VALUES_IN_AN_ITEM or len(lists) > MOST_KEYS:
+            if depth > DEEPEST or values > MOST_VALUES_IN_AN_ITEM or len(lengths) + len(lists) > 2 * MOST_COLUMNS:
                 raise Unreadable("the JSON is nested too deeply or too widely for a list of products.")
-    return lists, facts
+    return lists, lengths, facts
 
 
 def _records(file: TextFile, path: str, keys: Sequence[str]) -> Iterator[Record]:
@@ -61,18 +65,20 @@ def _records(file: TextFile, path: str, keys: Sequence[str]) -> Iterator[Record]
     with _parsing(file) as source:
         for number, item in enumerate(ijson.items(source, path), start=1):
             if isinstance(item, dict):
-                cells = dict(_flattened(item))
+                cells = flattened(item)
                 yield Record(number, [cells.get(key, "") for key in keys])
             else:
                 yield Record(number, (), "it is not an object.")
 
 
-def _flattened(item: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
+def flattened(item: Mapping[str, Any], prefix: str = "") -> dict[str, Cell]:
+    cells: dict[str, Cell] = {}
     for key, value in item.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            cells |= flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, _cell(value)
+            cells[prefix + key] = value if isinstance(value, str) else _cell(value)
+    return cells
 
 
 def _cell(value: object) -> Cell:

@@ -35,13 +35,15 @@ def read_choice(raw: str) -> tuple[str, str]:
 
 
 def find_layout(feed: Feed, chosen: Chosen) -> Layout:
-    top = list(islice(feed.records(), HEADER_WITHIN))
+    top = list(islice(feed.records(), 1 if feed.fields else HEADER_WITHIN))
+    if feed.fields:
+        chosen = {**dict.fromkeys(FIELDS, ""), **feed.fields, **chosen}
     numbered = {field: int(column) - 1 for field, column in chosen.items() if column.isdecimal() and len(column) < 6}
     widest = max((len(record.cells) for record in top), default=0)
     for field, column in numbered.items():
         if not 0 <= column < widest:
             raise Unreadable(f"--column {field}={column + 1}: the file's columns count from 1 to {widest}.")
-    by_number_alone = {"name", "price"} <= numbered.keys()
+    by_number_alone = {"name", "price"} <= numbered.keys() and not feed.fields
     if by_number_alone:
         start = next((at for at, record in enumerate(top) if _is_goods(record, numbered)), 0)
         above = [record for record in top[:start] if len(record.cells) > 1]

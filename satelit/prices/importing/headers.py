@@ -28,6 +28,7 @@ _USUAL = {
         pret promotional, pret nou, pret cu reducere, акционная цена, цена со скидкой, цена по акции, новая цена,
         акційна ціна, ціна зі знижкою, нова ціна""",
     ),
+    "sale_dates": ("sale price effective date",),
     "old_price": (
         """old price, price old, previous price, original price, was price, compare at price, pret vechi, pretul vechi,
         pret initial, старая цена, цена старая, цена до скидки, стара ціна, ціна до знижки, staraya cena,
@@ -54,8 +55,8 @@ _USUAL = {
         "product type, group, product group, prod group, grupa, группа, група, раздел, розділ",
     ),
     "quantity": (
-        """unit, uom, price per, um, unitate, unitate de masura, ед изм, единица, единица измерения, од вим, одиниця,
-        одиниця виміру""",
+        """unit, uom, price per, unit pricing measure, um, unitate, unitate de masura, ед изм, единица,
+        единица измерения, од вим, одиниця, одиниця виміру""",
         "quantity, qty, cantitate, cantitatea, количество, кол во, кількість, kolichestvo",
     ),
     "in_stock": (
@@ -100,7 +101,7 @@ _MEANINGS = {
 @lru_cache(maxsize=2048)
 def meaning(header: str) -> Meaning:
     """Headers such as "Price (MDL)" and "Цена, руб." are prices; "Price (per kg)" is not known to be."""
-    words = plain_words(header[:200])
+    words = plain_words(header[:200].removeprefix("g:"))
     if plain := _MEANINGS.get("".join(words)):
         return plain
     priced = _MEANINGS.get("".join(word for word in words if not currencies.named_in(word)))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from django.utils import timezone
 
-from satelit.prices.feeds.feed import Cell, Feed, Record, Unreadable
+from satelit.prices.feeds.feed import MOST_ROWS, TOO_LONG, Cell, Feed, Record, Unreadable
 from satelit.prices.importing import amounts, cells, currencies, dates
 from satelit.prices.importing.amounts import Amount
 from satelit.prices.importing.cells import Ambiguous, BadRow
@@ -21,7 +21,6 @@ from satelit.prices.spelling import fold
 
 T = TypeVar("T")
 
-MOST_ROWS = 2_000_000
 MOST_SHOPS = 10_000
 LONGEST = {"name": 500, "shop": 100, "sku": 200, "barcode": 200, "brand": 200, "category": 500}
 
@@ -35,13 +34,15 @@ class Options:
     shop: str = ""
     day: date | None = None
     columns: Chosen = field(default_factory=dict)
+    received: date | None = None
+    """Stands in for today, if the file had to wait."""
 
 
 class Reader:
     def __init__(self, feed: Feed, options: Options, report: Report) -> None:
         self._feed, self._options, self._report = feed, options, report
         report.place = feed.place
-        self._today = timezone.localdate()
+        self._today = options.received or timezone.localdate()
         self._layout = find_layout(feed, {**options.columns, **({"date": ""} if options.day else {})})
         self._shops: set[str] = set()
         if not options.shop and "shop" not in self._layout.columns:
@@ -57,7 +58,7 @@ class Reader:
         report = self._report
         for record in self._records():
             if report.rows + report.counts["bad"] >= MOST_ROWS:
-                raise Unreadable(f"the file has more than {MOST_ROWS} rows. Split it.")
+                raise Unreadable(TOO_LONG)
             try:
                 row = self._row(record)
             except BadRow as fault:
@@ -90,6 +91,9 @@ class Reader:
             raise BadRow("it has no name.")
         if name.lower().rstrip(":") in _TOTALS:
             raise BadRow("it is a total, not a product.")
+        day = self._options.day or self._date(given.get("date", "")) or self._own_date
+        if (period := cells.text(given.get("sale_dates", ""))) and not dates.is_within(day, period):
+            given["sale_price"] = ""
         amount, old_price = self._prices(given, record.line)
         if currency := cells.text(given.get("currency", "")):
             currencies.require_ours(currency, f"{self._feed.place} {record.line}")
@@ -97,7 +101,7 @@ class Reader:
         row = Row(
             line=record.line,
             shop=self._shop(cells.text(given.get("shop", ""))),
-            date=self._options.day or self._date(given.get("date", "")) or self._own_date,
+            date=day,
             name=name,
             price=amount.hundredths,
             old_price=old_price,

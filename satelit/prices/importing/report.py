@@ -1,7 +1,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from satelit.prices.money import as_number
+
 SHOWN = 50
+LEAPS_SHOWN = 10
 
 
 @dataclass
@@ -14,6 +17,9 @@ class Report:
     repeated: int = 0
     new_offers: int = 0
     price_changes: int = 0
+    compared: int = 0
+    leaps: int = 0
+    leap_examples: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
 
@@ -21,6 +27,20 @@ class Report:
         self.counts[kind] += 1
         if self.counts[kind] <= SHOWN:
             self.remarks.append(f"{self.place.capitalize()} {line}: {text}")
+
+    def compare(self, name: str, old_price: int, price: int) -> None:
+        self.compared += 1
+        if abs(price - old_price) * 2 > old_price:
+            self.leaps += 1
+            if self.leaps <= LEAPS_SHOWN:
+                self.leap_examples.append(f"{name!r}: from {as_number(old_price):.2f} to {as_number(price):.2f}")
+
+    def most_prices_leap(self) -> bool:
+        return self.leaps * 2 > self.compared
+
+    def doubts(self) -> list[str]:
+        verdict = f"{self.leaps} of {self.compared} known prices move by over half, so it waits for an admin."
+        return [*self.leap_examples, f"{self.summary()} {verdict}"]
 
     def details(self) -> list[str]:
         unshown = sum(max(0, count - SHOWN) for count in self.counts.values())

@@ -3,59 +3,90 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from django.db import DatabaseError
+from django.utils import timezone
 
 from satelit.prices import shops, watches
-from satelit.prices.drafts import Draft, sole_writer
+from satelit.prices.drafts import Draft
+from satelit.prices.feeds import open_feed
+from satelit.prices.importing.progress import Progress, unwatched
+from satelit.prices.importing.reading import Options, Reader
 from satelit.prices.importing.report import Report
 from satelit.prices.importing.rows import Row
 from satelit.prices.importing.sorting import SortedRows
 from satelit.prices.importing.staging import Staging
 from satelit.prices.models import ImportRun
 
-Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
-"""Passes a step's items through, given the step's name and about how many items there are."""
-
 INTERRUPTED = "It was interrupted, and changed nothing."
 
 
-def unwatched(items: Iterable[Any], step: str, total: int | None) -> Iterable[Any]:
-    return items
+@contextmanager
+def on_disk(pieces: Iterable[bytes]) -> Iterator[Path]:
+    """A file is read more than once, and a workbook from its end."""
+    with NamedTemporaryFile(prefix="satelit-import-") as file:
+        file.writelines(pieces)
+        file.flush()
+        yield Path(file.name)
 
 
-def rehearse(rows: Iterable[Row], report: Report, progress: Progress = unwatched) -> Iterator[Row]:
+def rows_in(path: Path, run: ImportRun, report: Report, progress: Progress = unwatched) -> Iterator[Row]:
+    options = Options(run.shop_name, run.date, run.columns, timezone.localdate(run.started_at))
+    with open_feed(path) as feed:
+        yield from progress(Reader(feed, options, report).rows(), "Reading", feed.length)
+
+
+def rehearse(rows: Iterable[Row], report: Report) -> Iterator[Row]:
     """The rows that an import would take, and the same remarks, with nothing stored."""
     with closing(SortedRows()) as file:
-        file.fill(progress(rows, "Reading", None))
+        file.fill(rows)
         deque(file.listings(report), maxlen=0)
         yield from file.in_file_order()
 
 
-def import_rows(rows: Iterable[Row], report: Report, run: ImportRun, progress: Progress = unwatched) -> None:
-    with sole_writer(), _recorded(run, report), closing(SortedRows()) as file:
-        file.fill(progress(rows, "Reading", None))
+def import_rows(
+    rows: Iterable[Row],
+    report: Report,
+    run: ImportRun,
+    progress: Progress = unwatched,
+    hold: Callable[[], object] | None = None,
+) -> None:
+    """Call it as the `sole_writer`. With `hold`, which keeps the file, prices that leap wait for an admin."""
+    with _recorded(run, report), closing(SortedRows()) as file:
+        file.fill(rows)
         draft = Draft()
         Staging(draft, file, report, sample=False).stage(progress(file.listings(report), "Storing", report.rows))
+        if hold and report.most_prices_leap():
+            hold()
+            run.finish(ImportRun.Status.HELD, "\n".join([*report.details(), *report.doubts()]))
+            draft.discard_unpublished(progress)
+            return
         with draft.brief_write():
             draft.publish()
             shops.remove_samples()
             run.finish(ImportRun.Status.PUBLISHED, "\n".join([*report.details(), report.outcome()]))
         watches.review()
-        draft.sweep()
+        draft.sweep(progress)
+
+
+def close_interrupted() -> None:
+    """Call it as the `sole_writer`: only then is it sure that nobody is running them."""
+    running = ImportRun.objects.filter(status=ImportRun.Status.RUNNING)
+    running.update(status=ImportRun.Status.FAILED, report=INTERRUPTED, finished_at=timezone.now())
 
 
 @contextmanager
 def _recorded(run: ImportRun, report: Report) -> Iterator[None]:
-    running = ImportRun.objects.filter(status=ImportRun.Status.RUNNING)
-    running.update(status=ImportRun.Status.FAILED, report=INTERRUPTED)
+    close_interrupted()
+    run.status, run.claimed_at, run.finished_at = ImportRun.Status.RUNNING, timezone.now(), None
     run.save()
     try:
         yield
     except DatabaseError:
         raise
     except BaseException as error:
-        if running.exists():
+        if ImportRun.objects.filter(pk=run.pk, status=ImportRun.Status.RUNNING).exists():
             run.finish(ImportRun.Status.FAILED, "\n".join([*report.details(), str(error) or INTERRUPTED]))
         raise

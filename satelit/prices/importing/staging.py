@@ -50,8 +50,11 @@ class Staging:
     def _stage_batch(self, batch: Sequence[Listing]) -> None:
         for listing in batch:
             if listing.shop_key not in self._shops:
-                self._shops[listing.shop_key] = Shop.objects.create(
-                    name=listing.latest.shop, key=listing.shop_key, is_sample=self._sample, since=self._draft.edition
+                # An admin may have added it since this import began.
+                self._shops[listing.shop_key], _ = Shop.objects.get_or_create(
+                    {"name": listing.latest.shop, "since": self._draft.edition},
+                    key=listing.shop_key,
+                    is_sample=self._sample,
                 )
         known = recognise(batch, self._shops, self._file, self._draft.edition)
         pairs = [(known.get(each.key), self._next_version(known.get(each.key), each)) for each in batch]
@@ -84,6 +87,7 @@ class Staging:
         row = listing.latest
         if old:
             offer, seen = copy(old), _days_seen(old)
+            self._report.compare(row.name, old.price, row.price)
         else:
             offer = Offer(number=next(self._offer_numbers), shop_id=self._shops[listing.shop_key].pk)
             seen = DaysSeen(row.date)

@@ -1,6 +1,8 @@
 import json
+import stat
 from argparse import ArgumentParser
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,20 +12,21 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from satelit.management.base import SatelitCommand
-from satelit.prices.feeds import open_feed
+from satelit.prices.drafts import sole_writer
+from satelit.prices.feeds import download
 from satelit.prices.feeds.feed import Unreadable
 from satelit.prices.importing import cells, columns, dates, runs
 from satelit.prices.importing.headers import FIELDS
-from satelit.prices.importing.reading import Options, Reader
 from satelit.prices.importing.report import Report
+from satelit.prices.importing.rows import Row
 from satelit.prices.models import ImportRun
 
 
 class Command(SatelitCommand):
-    help = "Import a shop's prices from CSV, TSV or JSON: all of the file, or nothing."
+    help = "Import a shop's prices from CSV, TSV, xlsx, JSON, JSON Lines, Google Merchant or YML: all or nothing."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
+        parser.add_argument("source", metavar="FILE_OR_URL")
         parser.add_argument("--shop", default="", metavar="NAME", help="needed unless the file has a shop column")
         parser.add_argument(
             "--date", metavar="YYYY-MM-DD", help="of the prices (default: each row's, else the file's, else today)"
@@ -37,25 +40,27 @@ class Command(SatelitCommand):
         )
         parser.add_argument("--dry-run", action="store_true", help="store nothing; print each row as JSON")
 
-    def handle(self, *args: Any, file: Path, shop: str, column: list[str], dry_run: bool, **options: Any) -> None:
+    def handle(self, *args: Any, source: str, shop: str, column: list[str], dry_run: bool, **options: Any) -> None:
         report = Report()
+        name = download.without_secrets(source) if download.is_address(source) else Path(source).name
         try:
-            given = Options(cells.text(shop), _day(options["date"]), dict(map(columns.read_choice, column)))
-            if file.exists() and not file.is_file():
-                raise Unreadable(f"{file} is not a regular file.")
-            rows = Reader(open_feed(file), given, report).rows()
-            if dry_run:
-                in_utf8 = (self.stdout.encoding or "utf-8").lower() == "utf-8"
-                for row in runs.rehearse(rows, report, _progress):
-                    self.stdout.write(json.dumps(row.as_json(), ensure_ascii=not in_utf8))
-            else:
-                runs.import_rows(rows, report, ImportRun(source=cells.text(file.name), shop_name=given.shop), _progress)
+            chosen = dict(map(columns.read_choice, column))
+            run = ImportRun(
+                source=cells.text(name), shop_name=cells.text(shop), date=_day(options["date"]), columns=chosen
+            )
+            with _file(source) as path:
+                rows = runs.rows_in(path, run, report, _progress)
+                if dry_run:
+                    self._print(runs.rehearse(rows, report))
+                else:
+                    with sole_writer():
+                        runs.import_rows(rows, report, run, _progress)
         except Unreadable as fault:
             raise CommandError(fault) from None
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise CommandError(f"cannot read {file}: {error.strerror}.") from None
+            raise CommandError(f"cannot read {name}: {error.strerror}.") from None
         finally:
             for remark in report.details():
                 self.stderr.write(remark, style_func=str)
@@ -63,6 +68,19 @@ class Command(SatelitCommand):
             self.stderr.write(f"{report.summary()} Nothing was stored.", style_func=str)
         else:
             self.stdout.write(report.outcome())
+
+    def _print(self, rows: Iterable[Row]) -> None:
+        in_utf8 = (self.stdout.encoding or "utf-8").lower() == "utf-8"
+        for row in rows:
+            self.stdout.write(json.dumps(row.as_json(), ensure_ascii=not in_utf8))
+
+
+def _file(source: str) -> AbstractContextManager[Path]:
+    if download.is_address(source):
+        return runs.on_disk(_progress(download.pieces(source), "Downloading", None))
+    if not stat.S_ISREG(Path(source).stat().st_mode):
+        raise Unreadable(f"{source} is not a regular file.")
+    return nullcontext(Path(source))
 
 
 def _day(raw: str | None) -> date | None:
@@ -76,4 +94,4 @@ def _day(raw: str | None) -> date | None:
 
 def _progress(items: Iterable[Any], step: str, total: int | None) -> Iterable[Any]:
     """Shown on a terminal only."""
-    return tqdm(items, step, total, unit=" rows", leave=False, disable=None)
+    return tqdm(items, step, total, unit="", leave=False, disable=None)

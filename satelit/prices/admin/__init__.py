@@ -1,0 +1,3 @@
+from satelit.prices.admin import imports, shops
+
+__all__ = ["imports", "shops"]

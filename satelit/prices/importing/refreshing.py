@@ -1,0 +1,60 @@
+"""Reading shops' feeds."""
+
+import logging
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from satelit.prices.drafts import sole_writer
+from satelit.prices.feeds import download
+from satelit.prices.feeds.feed import Unreadable
+from satelit.prices.importing import runs, waiting
+from satelit.prices.importing.progress import Callback, reported_to, unwatched
+from satelit.prices.importing.report import Report
+from satelit.prices.models import ImportRun, Shop
+
+log = logging.getLogger(__name__)
+
+EVERY = timedelta(days=1)
+RETRY_AFTER = timedelta(hours=1)
+
+
+def refresh(shop: Shop, callback: Callback | None = None) -> ImportRun:
+    """Import the shop's feed now. The run's `status` is published, held or failed, and its `report` says the rest."""
+    run = ImportRun(source=download.without_secrets(shop.feed_url), shop_name=shop.name, columns=shop.feed_columns)
+    report, progress = Report(), reported_to(callback) if callback else unwatched
+    wait = EVERY
+    try:
+        if not shop.feed_url:
+            run.source = "no feed"
+            raise Unreadable(f"{shop.name} has no feed address.")
+        pieces = progress(download.pieces(shop.feed_url), "Downloading", None)
+        with runs.on_disk(pieces) as path, path.open("rb") as file, sole_writer():
+            rows = runs.rows_in(path, run, report, progress)
+            runs.import_rows(rows, report, run, progress, hold=lambda: waiting.keep(run, file))
+            # This reading is newer than any that still waits.
+            waiting.discard(ImportRun.objects.filter(shop_name=shop.name, pk__lt=run.pk))
+    except Unreadable as fault:
+        wait = RETRY_AFTER if isinstance(fault, download.Unavailable) else EVERY
+        if not run.finished_at:
+            run.finish(ImportRun.Status.FAILED, str(fault))
+    Shop.objects.filter(pk=shop.pk, feed_url=shop.feed_url).update(feed_due_at=run.started_at + wait)
+    if run.status != ImportRun.Status.PUBLISHED:
+        log.warning("The feed of %r was not published (%s): see import %s in the admin", shop.name, run.status, run.pk)
+    return run
+
+
+def refresh_due() -> None:
+    """A feed is claimed by putting it off, so one whose worker dies is tried again."""
+    now = timezone.now()
+    due = Shop.objects.published().exclude(feed_url="").filter(Q(feed_due_at=None) | Q(feed_due_at__lte=now))
+    # All at once, or each tick would start on the next shop and queue for the lock.
+    claimed = [pk for pk in due.values_list("pk", flat=True) if due.filter(pk=pk).update(feed_due_at=now + RETRY_AFTER)]
+    for pk in claimed:
+        # Meanwhile it may have been changed, removed, or read by someone else.
+        if shop := Shop.objects.exclude(feed_url="").filter(pk=pk, feed_due_at=now + RETRY_AFTER).first():
+            try:
+                refresh(shop)
+            except Exception:
+                log.exception("The feed of %r failed, and will be tried again", shop.name)
