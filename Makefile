@@ -8,7 +8,7 @@ SDK_VENV = .venv-sdk
 CLIENTS = tests/interop/clients
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-browser test-interop test-packaging lint lock
+.PHONY: run test test-browser test-interop test-packaging test-races test-faults lint lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -21,6 +21,11 @@ test: $(VENV)/.installed-dev
 # In turn, these also need Chromium, Node and git.
 test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
 	$(PYTEST) -m $* tests/$*
+
+# Both need a PostgreSQL server in DATABASE_URL, and the faults also redis-server.
+# They run one at a time: requests race only while cores are free.
+test-races test-faults: test-%: $(VENV)/.installed-dev
+	$(BIN)/pytest -m $* tests/$*
 
 test-interop: $(SDK_VENV)/.installed $(CLIENTS)/node_modules/.installed
 

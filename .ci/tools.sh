@@ -1,6 +1,6 @@
 # The programs that the checks need. Sourced by .ci/run.
 
-DEBIAN_PACKAGES=(chromium git make postgresql python3-venv)
+DEBIAN_PACKAGES=(chromium git make postgresql procps python3-venv redis-server)
 NODE_VERSION=22
 
 install_debian_packages() {

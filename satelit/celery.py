@@ -3,12 +3,17 @@
 The queue carries only names. What is due is in the database, so losing Redis loses no work.
 """
 
+import sys
+
 from celery import Celery
 from django.conf import settings
 
 from satelit.cli import set_up
 
 set_up()
+if not settings.REDIS_URL:
+    # Celery would fall back on a RabbitMQ at localhost, and wait for it for good.
+    sys.exit("satelit: Celery needs REDIS_URL. Without Redis, `satelit serve` runs the schedule itself.")
 
 from satelit import schedule  # noqa: E402 - it imports models
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import psycopg
+import pytest
 
 from tests.support import scratch
 from tests.support.browser import PASSWORD, Browser
@@ -20,6 +22,15 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, f"still not true after {seconds} s: {condition}"
         time.sleep(0.05)
     return outcome
+
+
+@contextmanager
+def on_postgresql(folder):
+    if not scratch.POSTGRESQL:
+        pytest.fail("These tests need PostgreSQL. Name a server in DATABASE_URL.", pytrace=False)
+    name = scratch.database_name()
+    with scratch.database(name):
+        yield Installation(folder, name)
 
 
 class Installation:
@@ -53,6 +64,12 @@ class Installation:
         browser.sign_in(email)
         return browser
 
+    def sql(self, statement, *values):
+        """The first value of each row that it returns. Only on PostgreSQL."""
+        with psycopg.connect(self.environment["DATABASE_URL"]) as database:
+            cursor = database.execute(statement, values)
+            return [row[0] for row in cursor] if cursor.description else []
+
     @contextmanager
     def running(self, *command, **variables):
         with self.log.open("a") as log:
@@ -70,6 +87,10 @@ class Installation:
         with self.running(*self.program, "serve", "--port", str(self.port), *options, **variables) as process:
             eventually(lambda: self._answers(process))
             yield process
+
+    def celery(self, *arguments):
+        """`celery -A satelit ...`, for the length of a `with`. Put `REDIS_URL` into `environment` first."""
+        return self.running(sys.executable, "-m", "celery", "-A", "satelit", *arguments, PYTHONPATH=str(ROOT))
 
     def _answers(self, process):
         assert process.poll() is None, self.log.read_text()

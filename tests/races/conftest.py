@@ -1,0 +1,42 @@
+"""A module's tests share one installation with two workers, and one person. Each test registers its own apps."""
+
+import itertools
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.installation import on_postgresql
+from tests.support.workers import line_to, worker_ids
+
+
+@pytest.fixture(scope="module")
+def installation(tmp_path_factory):
+    with on_postgresql(tmp_path_factory.mktemp("races")) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="module")
+def server(installation):
+    with installation.serving("--workers", "2") as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def browser(installation, server):
+    return installation.signed_in("person@example.com")
+
+
+@pytest.fixture
+def open_lines(installation, server):
+    """That many open connections, which lead to the two workers in turn."""
+    first, second = worker_ids(server)
+    with ExitStack() as stack:
+
+        def open_(count):
+            workers = itertools.islice(itertools.cycle([first, second]), count)
+            lines = [line_to(worker, server, installation.url) for worker in workers]
+            for line in lines:
+                stack.callback(line.close)
+            return lines
+
+        yield open_

@@ -1,0 +1,118 @@
+import copy
+import json
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.app import App, error_of
+from tests.support.documents import SigningApp, key_set, rsa_key
+
+pytestmark = pytest.mark.races
+
+# One round can miss a narrow window.
+ROUNDS = 5
+
+
+@pytest.fixture
+def app(installation, server):
+    return App(installation.url).register()
+
+
+def over(lines, client):
+    """A copy of the app or MCP client for each line."""
+    copies = [copy.copy(client) for _ in lines]
+    for each, line in zip(copies, lines, strict=True):
+        each.http = line
+    return copies
+
+
+def at_once(clients, method, *arguments, **options):
+    start = threading.Barrier(len(clients))
+
+    def send(client):
+        start.wait()
+        return getattr(client, method)(*arguments, **options)
+
+    with ThreadPoolExecutor(len(clients)) as threads:
+        return list(threads.map(send, clients))
+
+
+def outcomes(responses):
+    return Counter("token" if response.status_code == 200 else error_of(response) for response in responses)
+
+
+def statuses(clients):
+    return [client.send("tools/list").status_code for client in clients]
+
+
+def connections_of(installation, app):
+    return installation.sql(
+        "SELECT id FROM oauth_connection WHERE client_id = (SELECT id FROM oauth_client WHERE client_id = %s)",
+        app.client_id,
+    )
+
+
+def test_eight_redemptions_of_one_code_give_one_token_and_one_connection(installation, app, browser, open_lines):
+    apps = over(open_lines(8), app)
+    for codes in range(1, ROUNDS + 1):
+        assert outcomes(at_once(apps, "redeem", app.get_code(browser))) == {"token": 1, (400, "invalid_grant"): 7}
+        assert len(connections_of(installation, app)) == codes
+
+
+def test_eight_refreshes_give_one_successor_and_sign_nobody_out(app, browser, open_lines):
+    apps, current = over(open_lines(8), app), app.connect(browser)["refresh_token"]
+    for _ in range(ROUNDS):
+        responses = at_once(apps, "refresh", current)
+        assert outcomes(responses) == {"token": 8}
+        successors = {response.json()["refresh_token"] for response in responses}
+        assert len(successors) == 1
+        assert current not in successors
+        assert all(app.works_with(response.json()) for response in responses)
+        [current] = successors
+    assert app.works_with(app.refresh(current).json())
+
+
+def test_an_assertion_sent_eight_times_works_once(installation, browser, open_lines):
+    app = SigningApp(installation.url)
+    app.register(token_endpoint_auth_method="private_key_jwt", jwks=key_set(rsa_key("first")))
+    apps, tokens = over(open_lines(8), app), app.connect(browser)
+    for _ in range(ROUNDS):
+        responses = at_once(apps, "refresh", tokens["refresh_token"], client_assertion=app.assertion())
+        assert outcomes(responses) == {"token": 1, (401, "invalid_client"): 7}
+    assert app.works_with(tokens)
+
+
+def test_thirty_calls_from_two_apps_against_a_limit_of_twelve_admit_twelve(installation, app, browser, open_lines):
+    installation.run("set_plan", "free", "day=12", "minute=none")
+    apps = [app, App(installation.url).register()]
+    clients = [client for each in apps for client in over(open_lines(15), each.mcp(each.connect(browser)))]
+    results = at_once(clients, "result", "tools/call", {"name": "list_watches", "arguments": {}})
+    limits = [json.loads(result["content"][0]["text"])["limit"] if result["isError"] else None for result in results]
+    assert Counter(limits) == {None: 12, "day": 18}
+
+
+def test_a_disconnection_holds_on_both_workers_at_once(installation, app, browser, open_lines):
+    lines, tokens = open_lines(2), app.connect(browser)
+    clients = over(lines, app.mcp(tokens))
+    assert statuses(clients) == [200, 200]
+    [connection] = connections_of(installation, app)
+    browser.submit(browser.open("/settings/apps/"), action=f"/{connection}/disconnect/")
+    assert statuses(clients) == [401, 401]
+    assert outcomes(each.refresh(tokens["refresh_token"]) for each in over(lines, app)) == {(400, "invalid_grant"): 2}
+
+
+def test_revoked_keys_stop_on_both_workers_and_both_sign_with_the_new_one(installation, app, browser, open_lines):
+    lines, tokens = open_lines(2), app.connect(browser)
+
+    def statuses_after_a_refresh_on_each():
+        refreshed = [each.refresh(tokens["refresh_token"]).json() for each in over(lines, app)]
+        return [statuses(over(lines, app.mcp(each))) for each in refreshed]
+
+    clients = over(lines, app.mcp(tokens))
+    assert statuses(clients) == [200, 200]
+    assert statuses_after_a_refresh_on_each() == [[200, 200]] * 2
+    installation.run("rotate_keys", "--revoke")
+    assert statuses(clients) == [401, 401]
+    assert statuses_after_a_refresh_on_each() == [[200, 200]] * 2
