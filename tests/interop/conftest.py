@@ -1,15 +1,8 @@
-from dataclasses import dataclass
-
 import pytest
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
 from tests.interop.person import Person
-
-
-@dataclass(frozen=True)
-class Exchange:
-    line: str
-    headers: dict
+from tests.interop.wire import Exchange
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """A real MCP client in a process of its own, which is given only the MCP address.
 
-Each program in `clients/` exchanges lines of JSON with the test:
+A program in `CLIENTS` exchanges lines of JSON with the test:
 
     <- {"version": "2025-11-25"}                          once it is connected
     -> [{"method": "tools/call", "params": {...}}, ...]   requests to send at the same time
@@ -11,11 +11,14 @@ To add a client, pin it in `clients/`, write such a program, and list it in `CLI
 """
 
 import json
+import os
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -47,16 +50,14 @@ class CallFailed(Exception):
 
 
 class Driver:
-    def __init__(self, process):
+    def __init__(self, process, on_open):
         self._process = process
-        self.version = self._hear()["version"]
+        self.version = self._answer(on_open)["version"]
 
     def send(self, *requests, on_open=None):
         """Without `on_open`, the client has to manage without the person."""
         print(json.dumps(requests), file=self._process.stdin, flush=True)
-        while "open" in (message := self._hear()):
-            assert on_open, "the client sent the person to sign in"
-            on_open(message["open"])
+        message = self._answer(on_open)
         if errors := [outcome["error"] for outcome in message["outcomes"] if "error" in outcome]:
             raise CallFailed(*errors)
         return [outcome["result"] for outcome in message["outcomes"]]
@@ -71,6 +72,12 @@ class Driver:
         assert not result["isError"], result
         return result["structuredContent"]
 
+    def _answer(self, on_open):
+        while "open" in (message := self._hear()):
+            assert on_open, "the client sent the person to sign in"
+            on_open(message["open"])
+        return message
+
     def _hear(self):
         line = self._process.stdout.readline()
         assert line, "the client crashed or ran out of time: see its standard error"
@@ -82,16 +89,38 @@ def tool_call(tool, /, **arguments):
 
 
 @contextmanager
-def connected(program, address):
+def started(command, **options):
+    """In a home of its own, apart from the developer's desktop, keychain and saved sign-ins."""
     if not (SDK_PYTHON.exists() and (FOLDER / "node_modules").exists()):
         pytest.fail("The clients are not installed. Run `make test-interop`.", pytrace=False)
-    with subprocess.Popen(
-        [*program.command, address], cwd=FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    with TemporaryDirectory() as home:
+        environment = {"PATH": os.environ["PATH"], "HOME": home, "BROWSER": "true"} | options.pop("env", {})
+        with subprocess.Popen(command, cwd=FOLDER, env=environment, encoding="utf-8", **options) as process:
+            watchdog = threading.Timer(LIFE_SECONDS, process.kill)
+            watchdog.start()
+            try:
+                yield process
+            finally:
+                watchdog.cancel()
+                process.kill()
+
+
+@contextmanager
+def connected(program, address, *options, on_open=None):
+    with started([*program.command, address, *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield Driver(process, on_open)
+
+
+def run_to_end(command, on_open=None, **variables):
+    """All that a command prints, on both streams. It may print an address at which the person is to sign in."""
+    with started(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables
     ) as process:
-        watchdog = threading.Timer(LIFE_SECONDS, process.kill)
-        watchdog.start()
-        try:
-            yield Driver(process)
-        finally:
-            watchdog.cancel()
-            process.kill()
+        output = ""
+        for line in process.stdout:
+            output += line
+            if address := re.search(r"http\S+/authorize\?\S+", line):
+                assert on_open, "the client sent the person to sign in"
+                on_open(address[0])
+        assert process.wait() == 0, output
+    return output

@@ -6,12 +6,10 @@ from django.conf import settings
 from django.core.management import call_command
 
 from tests.interop.driver import CLIENTS, CallFailed, connected, tool_call
+from tests.interop.wire import CHALLENGE, REGISTRATION, SUCCESS, TOKEN, assert_in_order, lines
+from tests.support.documents import DOCUMENT, document
 
 pytestmark = pytest.mark.interop
-
-CHALLENGE = "POST /mcp 401"
-TOKEN = "POST /api/oauth/token 200"
-SUCCESS = "POST /mcp 200"
 
 
 @pytest.fixture(params=CLIENTS)
@@ -32,12 +30,6 @@ def signed_in(client, person, wire):
     client.call("get_account", on_open=person.signs_in_and_approves)
     wire.clear()
     return client
-
-
-def assert_in_order(wire, *expected):
-    lines = [exchange.line for exchange in wire]
-    remaining = iter(lines)
-    assert all(line in remaining for line in expected), lines
 
 
 def finds_milk(client):
@@ -63,7 +55,7 @@ def test_it_searches_without_a_token_then_signs_in_when_challenged(client, progr
         CHALLENGE,
         "GET /.well-known/oauth-protected-resource/mcp 200",
         "GET /.well-known/oauth-authorization-server 200",
-        "POST /api/oauth/register 201",
+        REGISTRATION,
         TOKEN,
         SUCCESS,
     )
@@ -111,6 +103,28 @@ def test_once_disconnected_it_fails_until_the_person_approves_again(signed_in, p
     with pytest.raises(CallFailed, match="access_denied"):
         signed_in.call("get_account", on_open=person.denies)
     assert_in_order(wire, CHALLENGE, "POST /api/oauth/token 400")
-    assert SUCCESS not in [exchange.line for exchange in wire]
+    assert SUCCESS not in lines(wire)
 
     assert signed_in.call("get_account", on_open=person.approves)["email"] == person.email
+
+
+def test_the_python_sdk_signs_in_by_a_metadata_document_and_refreshes(url, web, person, clock, wire):
+    web.publish(DOCUMENT, document(redirect_uris=["http://127.0.0.1/cimd/callback"]))
+    with connected(CLIENTS["python-modern"], f"{url}/mcp", DOCUMENT) as client:
+        assert client.call("get_account", on_open=person.signs_in_and_approves)["email"] == person.email
+        assert "assistant.example" in person.consent_screen
+        assert web.fetches(DOCUMENT) == 1
+        for _ in range(2):
+            expire_access_token(clock)
+            assert client.call("get_account")["email"] == person.email
+    assert_in_order(wire, *[CHALLENGE, TOKEN, SUCCESS] * 3)
+    assert REGISTRATION not in lines(wire)
+
+
+@pytest.mark.parametrize("name", ["python-modern", "python-legacy"])
+def test_at_the_signed_in_address_it_signs_in_from_its_first_request(name, url, person, wire):
+    with connected(CLIENTS[name], f"{url}/mcp/signed-in", on_open=person.signs_in_and_approves) as client:
+        assert client.version == CLIENTS[name].version
+        assert client.call("get_account")["email"] == person.email
+    assert lines(wire)[:2] == ["POST /mcp/signed-in 401", "GET /.well-known/oauth-protected-resource/mcp/signed-in 200"]
+    assert lines(wire).count("POST /mcp/signed-in 401") == 1

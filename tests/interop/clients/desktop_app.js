@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 
 export const IDENTITY = { name: "Shopping Assistant", version: "1.0.0" };
 
-const say = (message) => console.log(JSON.stringify(message));
+export const say = (message) => console.log(JSON.stringify(message));
 
 const listener = createServer((request, response) => response.end("You can close this tab."));
 await once(listener.listen(0, "127.0.0.1").unref(), "listening");

@@ -24,8 +24,9 @@ async def run(client, method, params):
         return {"error": f"{error.error_code}: {error}"}
 
 
-async def main(mode, address):
-    async with Client(address, mode=mode, auth=BrowserAuth("Shopping Assistant", open_url=open_url)) as client:
+async def main(mode, address, document=None):
+    auth = BrowserAuth("Shopping Assistant", open_url=open_url, client_metadata_url=document)
+    async with Client(address, mode=mode, auth=auth) as client:
         say(version=client.protocol_version)
         while line := await asyncio.to_thread(sys.stdin.readline):
             say(outcomes=await asyncio.gather(*(run(client, **request) for request in json.loads(line))))
