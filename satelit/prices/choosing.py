@@ -4,6 +4,9 @@ from satelit.prices.search import queries
 from satelit.prices.search.ranking import rank
 
 
+def products_for(query: str, most: int) -> list[int]:
+    return rank(queries.wanted_words(query)[: queries.MOST_WORDS], "relevance", None, first=most).ids
+
+
 def product_for(query: str) -> int | None:
-    words = queries.wanted_words(query)[: queries.MOST_WORDS]
-    return next(iter(rank(words, "relevance", None, first=1).ids), None)
+    return next(iter(products_for(query, 1)), None)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import Any, NotRequired
 
+from django.conf import settings
 from django.utils import timezone
 from typing_extensions import TypedDict
 
@@ -53,6 +54,11 @@ class ShopOffer(TypedDict):
     stale: NotRequired[bool]
 
 
+class Details(Summary):
+    currency: str
+    offers: list[ShopOffer]
+
+
 def last_stale_day() -> date:
     return timezone.now().astimezone(timezone.get_default_timezone()).date() - FRESH_FOR
 
@@ -70,9 +76,12 @@ def offers_of(ids: Collection[int]) -> dict[int, list[Offer]]:
     return offers
 
 
-def shop_offers(offers: Sequence[Offer]) -> list[ShopOffer]:
-    stale = last_stale_day()
-    return [_shop_offer(offer, stale) for offer in offers]
+def details(ids: Sequence[int]) -> list[Details]:
+    stale, offers = last_stale_day(), offers_of(ids)
+    return [
+        {**each, "currency": settings.CURRENCY, "offers": [_shop_offer(offer, stale) for offer in offers[each["id"]]]}
+        for each in summaries(ids)
+    ]
 
 
 def _shop_offer(offer: Offer, stale: date) -> ShopOffer:

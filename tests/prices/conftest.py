@@ -1,8 +1,10 @@
 import io
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
 
 class Importer:
@@ -50,3 +52,12 @@ def shopper(mcp_of, make_user):
 @pytest.fixture
 def search(shopper):
     return lambda query, **arguments: shopper.call("search_prices", query=query, **arguments)["products"]
+
+
+@pytest.fixture
+def id_of(search):
+    return lambda query: search(query)[0]["id"]
+
+
+def days_ago(days):
+    return f"--date={timezone.localdate() - timedelta(days=days)}"

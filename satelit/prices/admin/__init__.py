@@ -1,3 +1,3 @@
-from satelit.prices.admin import imports, shops
+from satelit.prices.admin import imports, products, shops
 
-__all__ = ["imports", "shops"]
+__all__ = ["imports", "products", "shops"]

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from django.db.models import Count, Max
+
 from satelit.prices.importing.rows import Row
 from satelit.prices.importing.sorting import Listing, SortedRows
+from satelit.prices.likeness import gtin, words_in
 from satelit.prices.models import Offer, Shop
 
 
@@ -45,7 +48,27 @@ def recognise(batch: Sequence[Listing], shops: Mapping[str, Shop], file: SortedR
     for listing in named:
         namesakes = by_name[shops[listing.shop_key].pk, listing.label]
         adopt(listing, [offer for offer in namesakes if not _contradicts(listing.latest, offer)])
+
+    for listing, candidate in _sole_holders_of_barcodes([each for each in batch if each.key not in known], shops):
+        if candidate.since != edition and _is_reworded(listing.latest, candidate):
+            adopt(listing, [candidate])
     return known
+
+
+def _sole_holders_of_barcodes(listings: Sequence[Listing], shops: Mapping[str, Shop]) -> list[tuple[Listing, Offer]]:
+    claims = defaultdict(list)
+    for listing in listings:
+        claims[shops[listing.shop_key].pk, gtin(listing.latest.barcode)].append(listing)
+    sole = {claim: claimants[0] for claim, claimants in claims.items() if claim[1] and len(claimants) == 1}
+    holders = Offer.objects.filter(gtin__in={barcode for _, barcode in sole}).values_list("shop", "gtin")
+    ids = [pk for *claim, count, pk in holders.annotate(Count("pk"), Max("pk")) if count == 1 and tuple(claim) in sole]
+    return [(sole[each.shop_id, each.gtin], each) for each in Offer.objects.filter(pk__in=ids) if each.until is None]
+
+
+def _is_reworded(row: Row, offer: Offer) -> bool:
+    """Words were moved, added or dropped. If one was exchanged, the shop may have given the barcode to other goods."""
+    new, old = set(words_in(row.name)), set(words_in(offer.name))
+    return (new <= old or old <= new) and not _contradicts(row, offer)
 
 
 def _contradicts(row: Row, offer: Offer) -> bool:

@@ -15,7 +15,7 @@ from satelit.prices.history import DaysSeen
 from satelit.prices.importing.recognising import recognise
 from satelit.prices.importing.report import Report
 from satelit.prices.importing.sorting import Listing, SortedRows
-from satelit.prices.models import Offer, PriceChange, Product, Shop, Term
+from satelit.prices.models import Offer, PriceChange, Shop, Term
 from satelit.prices.search.weights import weigh
 from satelit.prices.sizes import size_in
 
@@ -24,17 +24,17 @@ BATCH = 250
 _OFFER_COLUMNS = [field.attname for field in Offer._meta.fields if field.name not in ("id", "since", "until")]
 _offer_values = attrgetter(*_OFFER_COLUMNS)
 _indexed = attrgetter("name", "brand", "product_id")
-_goods = attrgetter("name", "brand", "size")
 
 
 class Staging:
     def __init__(self, draft: Draft, file: SortedRows, report: Report, *, sample: bool) -> None:
         self._draft, self._file, self._report, self._sample = draft, file, report, sample
         self._shops = {shop.key: shop for shop in Shop.objects.filter(is_sample=sample)}
-        self._foreign_shops = set(Shop.objects.exclude(is_sample=sample).values_list("pk", flat=True))
+        self._matcher = matching.Matcher(
+            draft, set(Shop.objects.exclude(is_sample=sample).values_list("pk", flat=True))
+        )
         # Numbering here, as the only writer, saves reading ids back and gives the same ones on both databases.
         self._offer_numbers = count(Offer.objects.aggregate(last=Max("number", default=0))["last"] + 1)
-        self._product_ids = count(Product.objects.aggregate(last=Max("id", default=0))["last"] + 1)
 
     def stage(self, listings: Iterable[Listing]) -> None:
         remaining = iter(listings)
@@ -46,6 +46,7 @@ class Staging:
             if batches_done >= 8 and batches_done.bit_count() == 1:
                 self._draft.analyze()
         self._draft.analyze()
+        self._matcher.settle()
 
     def _stage_batch(self, batch: Sequence[Listing]) -> None:
         for listing in batch:
@@ -60,8 +61,7 @@ class Staging:
         pairs = [(known.get(each.key), self._next_version(known.get(each.key), each)) for each in batch]
         new_changes, void_changes = self._revise_history(batch, pairs)
 
-        unplaced = [new for old, new in pairs if not old or (old.likeness != new.likeness and not old.placed_by_admin)]
-        products = [(each,) for each in matching.place(unplaced, self._product_ids, self._foreign_shops)]
+        self._matcher.place(pairs)
         changed = [(old, new) for old, new in pairs if not old or _offer_values(old) != _offer_values(new)]
         offers = [_offer_values(new) for _, new in changed]
         reworded = [(old, new) for old, new in changed if not old or _indexed(old) != _indexed(new)]
@@ -75,7 +75,6 @@ class Staging:
             draft.retire(Offer.objects.filter(pk__in=[old.pk for old, _ in changed if old]))
             draft.retire(Term.objects.filter(offer_number__in=[old.number for old, _ in reworded if old]))
             draft.retire(PriceChange.objects.filter(pk__in=void_changes))
-            draft.add(Product, ["id"], products)
             draft.add(Offer, _OFFER_COLUMNS, offers)
             draft.add(Term, ["word", "product_number", "offer_number", "weight"], terms)
         # A file of many dates can bring any number of changes to one batch.
@@ -106,9 +105,7 @@ class Staging:
         offer.size, offer.unit, offer.unit_price = (
             (size.as_on_a_label(), size.unit, size.unit_price(row.price)) if size else ("", "", None)
         )
-        if not old or _goods(old) != _goods(offer):
-            # Where a shop has several goods of one name, the name does not say which this is.
-            offer.likeness = matching.likeness(*_goods(offer)) if listing.only_of_its_name else None
+        matching.mark(offer, old, only_of_its_name=listing.only_of_its_name)
         return offer
 
     def _revise_history(

@@ -10,15 +10,10 @@ from mcp import Caller, Field, tool
 from satelit.prices import products, timelines
 from satelit.prices.limits import DISTINCT
 from satelit.prices.money import as_number
-from satelit.prices.products import ShopOffer, Summary
+from satelit.prices.products import Details
 from satelit.prices.tools.ids import ProductId, product_with, searched_first
 
 MOST_CHANGES = 1000
-
-
-class Details(Summary):
-    currency: str
-    offers: list[ShopOffer]
 
 
 class Change(TypedDict):
@@ -43,8 +38,7 @@ def get_product(caller: Caller, id: ProductId) -> Details:
     """One product with every shop's offer and link, cheapest first. Sold-out and `stale` offers come last."""
     product = product_with(id)
     caller.open(DISTINCT, [product["id"]])
-    offers = products.offers_of([product["id"]])[product["id"]]
-    return {**product, "currency": settings.CURRENCY, "offers": products.shop_offers(offers)}
+    return products.details([product["id"]])[0]
 
 
 @tool(title=_("See how a price has changed"), read_only=True, needs="family", guard=searched_first)

@@ -1,0 +1,55 @@
+"""The bulk export, which REST has and MCP has not."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import orjson
+from django.conf import settings
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.translation import gettext as _
+from ninja import Router
+
+from mcp import Caller, Refusal, tool
+from satelit.accounts.models import User
+from satelit.plans.gate import plan_gate
+from satelit.prices import products
+from satelit.prices.models import Product
+from satelit.rest import schemas
+
+BATCH = 256
+JSON_LINES = "application/x-ndjson"
+
+router = Router()
+
+
+@tool(read_only=True)
+def _admit(caller: Caller) -> None:
+    """An export passes the gate as one call of a tool would."""
+    if not User.objects.filter(pk=caller.user_id or 0, bulk_access=True).exists():
+        page = f"{settings.APP_URL}/bulk/"
+        message = _("The export needs bulk access, which an administrator can give your account: %(page)s")
+        raise Refusal("bulk_access_required", message % {"page": page}, bulk=page)
+
+
+_RESPONSES = {
+    200: {
+        "description": "A line for each product, with the fields of `get_product`.",
+        "content": {JSON_LINES: {"schema": {"type": "string"}}},
+    },
+    **schemas.failures(401, 403, 429, 503),
+}
+
+
+@router.get("/export", operation_id="export", summary="Export the catalogue", openapi_extra={"responses": _RESPONSES})
+def export(request: HttpRequest) -> StreamingHttpResponse:
+    """Every product with its offers, as JSON Lines. It needs bulk access, and counts as one call."""
+    replace(_admit, gate=plan_gate).call(request.auth, {})  # type: ignore[attr-defined]
+    return StreamingHttpResponse(_lines(), content_type=JSON_LINES, headers={"Cache-Control": "no-store"})
+
+
+def _lines() -> Iterator[bytes]:
+    """No transaction stays open for a slow reader, so an import that ends meanwhile shows in the later lines."""
+    last = 0
+    while ids := list(Product.objects.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:BATCH]):
+        yield b"".join(orjson.dumps(product) + b"\n" for product in products.details(ids))
+        last = ids[-1]
