@@ -34,6 +34,8 @@ MEASURE = rf"""
 """
 _MEASURE = re.compile(MEASURE, re.IGNORECASE | re.VERBOSE)
 _SOLD_LOOSE = re.compile(r"(?<![\d+])[\s,/](?:kg|кг)\.?$", re.IGNORECASE)
+# As in "500gJacobs": too garbled to be read, but enough to tell that the goods are packed.
+_TRACE_OF_A_SIZE = re.compile(r"\d(?:k?g|m?l|к?г|м?л)", re.IGNORECASE)
 _PER = re.compile(r"^(?:/|per |за |la |pe )\s*")
 
 
@@ -90,7 +92,8 @@ def read_quantity(text: str, name: str) -> Size | None:
     if text in _UNITS:
         # Beside "Fusilli 500g", a bare "kg" only says how the shop compares prices.
         unit, part = _UNITS[text]
-        return Size(part, unit) if part == 1 and unit != PIECE and not size_in(name) else None
+        packed = size_in(name) or _TRACE_OF_A_SIZE.search(name)
+        return Size(part, unit) if part == 1 and unit != PIECE and not packed else None
     measure = _MEASURE.fullmatch(text)
     size = whole_pack(measure) if measure and not measure["lower"] else None
     return size if size and size.amount and size != Size(Decimal(1), PIECE) else None

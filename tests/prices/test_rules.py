@@ -82,6 +82,14 @@ def test_the_size_in_a_name_is_what_the_price_buys(name, size):
     assert (found and found.as_on_a_label()) == size
 
 
+def test_a_bare_kilogram_is_the_quantity_only_of_goods_that_are_not_packed():
+    assert [str(read_quantity("kg", name)) for name in ("Pui copt", "Cafea 500g", "Cafea 500gBob")] == [
+        "1 kg",
+        "None",
+        "None",
+    ]
+
+
 DAYS = st.integers(0, 12).map(lambda number: date(2025, 1, 1) + timedelta(days=number))
 
 
