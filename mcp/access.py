@@ -1,42 +1,66 @@
 """Who is calling, and how a client is asked to sign in."""
 
+from django.http.request import split_domain_port
+
 from mcp.callers import Caller
-from mcp.endpoint import Endpoint
 from mcp.http import Request
 from mcp.jsonrpc import Code, Json, RpcError
-from mcp.results import failure
-from oauth import bearer
+from mcp.outputs import failure
+from mcp.serving import Served
+from oauth import bearer, hosts
 
 
-def authenticate(endpoint: Endpoint, request: Request) -> Caller | None:
+def check_host_and_origin(endpoint: Served, request: Request) -> None:
+    host, origin, options = request.headers.get("host", ""), request.headers.get("origin"), endpoint.options
+    if not hosts.serves_api(host) and split_domain_port(host)[0] not in options.hosts:
+        raise RpcError(Code.FORBIDDEN, "This server does not answer to that Host.", status=403)
+    if origin is not None and not (
+        hosts.is_safe_origin(origin) if options.origins is None else origin in options.origins
+    ):
+        raise RpcError(Code.FORBIDDEN, "Pages on that Origin may not call this server.", status=403)
+
+
+def authenticate(endpoint: Served, request: Request, *, required: bool) -> Caller | None:
     """`None` if no credential was sent. A bad one is an error, and never anonymous service."""
-    authorization = request.headers.get("authorization")
-    if authorization is None:
-        if endpoint.sign_in == "always":
-            raise sign_in_challenge(endpoint, "This address needs an account.")
-        return None
     try:
-        return endpoint.service.authenticate(bearer.credential_in(authorization), endpoint.url, request.address)
+        credential = _credential(endpoint, request)
+        if credential is None:
+            if required:
+                raise sign_in_challenge(endpoint, "This address needs an account.")
+            return None
+        caller = endpoint.admit(endpoint.service.authenticate(credential, endpoint, request.address))
     except bearer.BearerError as error:
-        raise RpcError(
-            Code.UNAUTHORIZED if error.status == 401 else Code.FORBIDDEN,
-            str(error),
-            status=error.status,
-            headers={"www-authenticate": bearer.challenge(endpoint.url, error)},
-        ) from None
+        code = Code.UNAUTHORIZED if error.status == 401 else Code.FORBIDDEN
+        headers = {"www-authenticate": bearer.challenge(endpoint.url, error)}
+        raise RpcError(code, str(error), status=error.status, headers=headers) from None
+    if caller is None:
+        raise RpcError(Code.FORBIDDEN, "This account may not use this endpoint.", status=403)
+    return caller
 
 
-def sign_in_challenge(endpoint: Endpoint, reason: str) -> RpcError:
+def _credential(endpoint: Served, request: Request) -> str | None:
+    options, headers = endpoint.options, request.headers
+    if options.sign_in == "never":
+        return None
+    if options.token_header and (extra := headers.get(options.token_header.lower())) is not None:
+        return bearer.credential_in(extra) if " " in extra else extra
+    return bearer.credential_in(headers["authorization"]) if "authorization" in headers else None
+
+
+def sign_in_challenge(endpoint: Served, reason: str) -> RpcError:
+    how = ", or send an API key as Authorization: Bearer" if endpoint.options.api_keys else ""
     return RpcError(
         Code.UNAUTHORIZED,
-        f"{reason} Sign in through your app's settings for this server, or send an API key as Authorization: Bearer.",
+        f"{reason} Sign in through your app's settings for this server{how}.",
         status=401,
         headers={"www-authenticate": bearer.challenge(endpoint.url)},
     )
 
 
-def ask_to_sign_in(endpoint: Endpoint, request: Request, reason: str) -> Json:
+def ask_to_sign_in(endpoint: Served, request: Request, reason: str) -> Json:
     """Raises the 401 that starts sign-in in most clients. ChatGPT starts it only from a tool result."""
+    if endpoint.options.sign_in == "never":
+        return failure(reason)
     challenge = sign_in_challenge(endpoint, reason)
     user_agent = request.headers.get("user-agent", "").lower()
     if "openai" not in user_agent and "chatgpt" not in user_agent:

@@ -1,14 +1,15 @@
 """The thin adapter between the server and the transport. Waiting is done here; work is done by the crew."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from functools import partial
 from typing import Any
 
-from mcp import transport
+from mcp import manifests, transport
 from mcp.crew import Crew
-from mcp.endpoint import Endpoint
 from mcp.http import Reply, Request
+from mcp.jobs import waiting
+from mcp.serving import Served
 from oauth import cors
 
 Scope = MutableMapping[str, Any]
@@ -53,17 +54,60 @@ async def read_body(receive: Receive, headers: dict[str, str], limit: int) -> by
     return None
 
 
-async def serve(endpoint: Endpoint, crew: Crew, headers: dict[str, str], scope: Scope, receive: Receive) -> Reply:
-    body = await read_body(receive, headers, endpoint.body_limit)
-    request = Request(scope["method"], headers, scope["client"][0], body)
-    return await crew.run(partial(transport.respond, endpoint, request))
+class Adapter:
+    def __init__(self, crew: Crew) -> None:
+        self._crew = crew
+        self._lookout = waiting.Lookout(crew)
+
+    async def serve(
+        self, endpoints: dict[str, Served], headers: dict[str, str], scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        endpoint, document = _route(endpoints, scope["path"].removesuffix("/"))
+        if endpoint is None:
+            await send_reply(send, Reply(404))
+            return
+        body = await read_body(receive, headers, endpoint.options.body_limit)
+        request = Request(scope["method"], headers, scope["client"][0], body, document)
+        reply = await self._crew.run(partial(transport.respond, endpoint, request))
+        if isinstance(reply, Reply):
+            await send_reply(send, reply)
+        else:
+            await self._wait(reply, receive, send, streams="text/event-stream" in headers.get("accept", "").lower())
+
+    async def _wait(self, later: transport.Later, receive: Receive, send: Send, *, streams: bool) -> None:
+        """A client that leaves ends the waiting, not the job."""
+        left = asyncio.ensure_future(receive())
+        narrator, glimpse = waiting.Narrator(later.wait), None
+        try:
+            if streams:
+                await _start(send, 200, [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")])
+            async for glimpse in self._lookout.follow(later.wait.job_id, left.done):
+                if streams and (events := narrator.events(glimpse)):
+                    await send({"type": "http.response.body", "body": events, "more_body": True})
+            if streams:
+                await send({"type": "http.response.body", "body": waiting.event(later.reply(glimpse).body)})
+            else:
+                await send_reply(send, later.reply(glimpse))
+        finally:
+            left.cancel()
+
+
+def _route(endpoints: dict[str, Served], path: str) -> tuple[Served | None, str]:
+    if path in endpoints:
+        return endpoints[path], ""
+    document = next((each for each in manifests.PATHS if path.endswith(each)), "")
+    return endpoints.get(path.removesuffix(document)), document
 
 
 async def send_reply(send: Send, reply: Reply) -> None:
-    headers = _ON_EVERY_REPLY + [(name.encode(), value.encode()) for name, value in reply.headers.items()]
+    headers = [(name.encode(), value.encode()) for name, value in reply.headers.items()]
     if reply.body:
         headers.append((b"content-type", b"application/json"))
     if reply.status != 204:
         headers.append((b"content-length", b"%d" % len(reply.body)))
-    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+    await _start(send, reply.status, headers)
     await send({"type": "http.response.body", "body": reply.body})
+
+
+async def _start(send: Send, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
+    await send({"type": "http.response.start", "status": status, "headers": [*_ON_EVERY_REPLY, *headers]})

@@ -1,9 +1,18 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar, get_args
 from uuid import UUID
 
+from mcp.asking import Dialogue
+from mcp.jsonrpc import Json
 from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit, Limit
+from mcp.questions import Question
+
+Answer = TypeVar("Answer")
+LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
+LOG_LEVELS: tuple[str, ...] = get_args(LogLevel)
+LONGEST_NOTE = 1000
 
 
 @dataclass(slots=True, kw_only=True)
@@ -23,6 +32,36 @@ class Caller:
     """The language to answer in. Django's translations follow it during the call."""
     connection_id: UUID | None = None
     """The approval that the caller's token came from."""
+    dialogue: Dialogue = field(default_factory=Dialogue)
+    report: Callable[[Json], None] | None = None
+
+    # Asking
+
+    def can_ask(self, kind: type[Question[Any]]) -> bool:
+        return kind.suits(self.dialogue.capabilities)
+
+    def ask(self, question: Question[Answer], key: str | None = None) -> Answer:
+        """The function ends here, and runs again from its start with the answer. So ask before writing."""
+        key = key or self.dialogue.next_key()
+        answer: Answer = self.dialogue.ask({key: question})[key]
+        return answer
+
+    def ask_all(self, questions: Mapping[str, Question[Any]]) -> dict[str, Any]:
+        """Several questions in one round."""
+        return self.dialogue.ask(questions)
+
+    # Reporting, which reaches the client from a long tool. A cancelled job stops at its next report.
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        if self.report:
+            extras = {"total": total and float(total), "message": str(message)[:LONGEST_NOTE]}
+            self.report({"progress": float(done)} | {key: value for key, value in extras.items() if value})
+
+    def log(self, message: str, level: LogLevel = "info") -> None:
+        if self.report:
+            self.report({"level": level if level in LOG_LEVELS else "info", "data": str(message)[:LONGEST_NOTE]})
+
+    # Limits
 
     def allowed(self, limit: Limit) -> int | None:
         """The limit's value for this caller; `None` means that there is none."""
@@ -40,3 +79,9 @@ class Caller:
 
     def count_write(self) -> None:
         """Called before each tool that is not read-only."""
+
+    def give_back(self) -> None:
+        """Undo what this call has taken."""
+
+    def without_limits(self) -> "Caller":
+        return Caller(**{each.name: getattr(self, each.name) for each in fields(Caller)})

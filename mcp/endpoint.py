@@ -1,47 +1,70 @@
-"""An endpoint: an address, what it offers, and the service that answers for who may call it."""
+"""An endpoint, as its author declares it: an address, what it offers, and its options."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from django.conf import settings
-
+from mcp import eras
 from mcp.callers import Caller
-from mcp.tools import Gate, Tool
-from oauth import resources
+from mcp.offerings import Offering
 
 
-@dataclass(frozen=True)
-class Service:
-    """What the product hands each endpoint."""
-
-    version: str
-    authenticate: Callable[[str, str, str], Caller]
-    """From a credential, the endpoint's URL and a network address. Raises `oauth.bearer.BearerError`."""
-    anonymous: Callable[[str], Caller]
-    gate: Gate
-
-
+@dataclass(frozen=True, eq=False)
 class Endpoint:
-    def __init__(
-        self,
-        path: str,
-        service: Service,
-        tools: Iterable[Tool],
-        *,
-        sign_in: Literal["when_needed", "always"] = "when_needed",
-        instructions: str = "",
-        body_limit: int = 2**20,
-    ) -> None:
-        self.path = path
-        self.url = settings.API_URL + path
-        self.service = service
-        self.tools = {tool.name: replace(tool, gate=service.gate) for tool in tools}
-        self.sign_in = sign_in
-        self.instructions = instructions
-        self.body_limit = body_limit
-        self.server_info = {"name": settings.SERVICE_NAME, "version": service.version}
+    path: str
+    """`/mcp/` and a name."""
+    offerings: Sequence[Offering]
+    """Its tools, resources and prompts. With none it answers 404."""
+    _: KW_ONLY
+    instructions: str = ""
+    """What the assistant is told about the whole endpoint."""
+    enabled: bool = True
+    """If not, it answers 404 with no body, whoever asks."""
+    exclusive: bool = True
+    """If not, its offerings are on the main endpoint too."""
+    sign_in: Literal["when_needed", "always", "never"] = "when_needed"
+    may_use: Callable[[Caller], bool] | None = None
+    """Asked at consent and on every request. It needs `sign_in="always"`."""
+    limited: bool = True
+    """If not, calls pass no gate and count toward no limit."""
+    api_keys: bool = True
+    """Whether an API key opens it, as well as a token."""
+    versions: Sequence[str] = eras.VERSIONS
+    """Protocol versions. 2024-11-05 can be added."""
+    origins: Sequence[str] | None = None
+    """The only pages that may call it from a browser. By default any on https or loopback may."""
+    hosts: Sequence[str] = ()
+    """Names in `Host` that it answers to, besides the installation's own."""
+    body_limit: int = 2**20
+    token_header: str | None = None
+    """A second header that may carry the token, for gateways that use `Authorization` themselves."""
+    batches: bool = False
+    """Accept legacy JSON-RPC batches. Each entry is authorised and counted."""
+    sessions: bool = False
+    """Give legacy clients an `Mcp-Session-Id`, and demand it."""
+    private_manifests: bool = False
+    """Serve `server.json` and the client manifests only with a token."""
+    page_size: int = 100
+    """Entries on a page of a list."""
 
-    def as_resource(self) -> resources.Resource:
-        rights = [resources.Right(tool.title, changes=not tool.read_only) for tool in self.tools.values()]
-        return resources.Resource(self.url, settings.SERVICE_NAME, rights)
+    def __post_init__(self) -> None:
+        faults = {
+            "its path has to be /mcp/ and a name": not re.fullmatch(r"/mcp(/[\w-]+)*", self.path, re.ASCII),
+            "it takes only what @tool, @resource and @prompt have declared": (
+                not all(isinstance(each, Offering) for each in self.offerings)
+            ),
+            "sign_in is when_needed, always or never": self.sign_in not in ("when_needed", "always", "never"),
+            'may_use needs sign_in="always"': self.may_use and self.sign_in != "always",
+            "private_manifests needs a sign-in": self.private_manifests and self.sign_in == "never",
+            "`needs` cannot be checked without a sign-in and limits": (
+                (self.sign_in == "never" or not self.limited)
+                and any(getattr(each, "needs", None) for each in self.offerings)
+            ),
+            f"versions has to be some of {eras.KNOWN}": not self.versions or not set(self.versions) <= set(eras.KNOWN),
+            "origins and hosts are lists": isinstance(self.origins, str) or isinstance(self.hosts, str),
+            "token_header is not a header's name": not re.fullmatch(r"[A-Za-z0-9-]*", self.token_header or ""),
+            "body_limit and page_size are at least 1": min(self.body_limit, self.page_size) < 1,
+        }
+        if found := [fault for fault, applies in faults.items() if applies]:
+            raise ValueError(f"The endpoint {self.path}: {'; '.join(found)}")

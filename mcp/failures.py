@@ -1,6 +1,11 @@
 """The ways in which a tool call ends without a result, each of which the assistant gets to read."""
 
+import logging
+from typing import Any
+
 import orjson
+
+log = logging.getLogger(__name__)
 
 
 class ToolError(Exception):
@@ -19,5 +24,17 @@ class Refusal(ToolError):
         super().__init__(orjson.dumps(self.body).decode())
 
 
+class CannotAsk(ToolError):
+    def __init__(self, capabilities: dict[str, Any]) -> None:
+        self.capabilities = capabilities
+        super().__init__(f"This call has to ask something, and needs a client with: {', '.join(capabilities)}.")
+
+
 class SignInRequired(Exception):
     """Nobody is signed in, and the call needs an account."""
+
+
+def unexpected(name: str) -> str:
+    """Log the exception that is being handled. What is returned for the client shows nothing of it."""
+    log.exception("%s failed", name)
+    return f"{name} failed on the server. The fault has been logged; try again later."

@@ -11,6 +11,8 @@ class Request:
     address: str
     body: bytes | None
     """`None` when it is over the endpoint's limit."""
+    document: str = ""
+    """The rest of the path, if it names one of the endpoint's manifests."""
 
 
 @dataclass(slots=True)

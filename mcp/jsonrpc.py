@@ -21,7 +21,9 @@ class Code(IntEnum):
     METHOD_NOT_FOUND = -32601
     INVALID_PARAMS = -32602
     INTERNAL_ERROR = -32603
+    LEGACY_RESOURCE_NOT_FOUND = -32002
     HEADER_MISMATCH = -32020
+    MISSING_CAPABILITY = -32021
     UNSUPPORTED_VERSION = -32022
     # Ours, outside the range that JSON-RPC and MCP reserve.
     UNAUTHORIZED = -31001
@@ -91,7 +93,7 @@ def read_message(value: object) -> Message:
         return Message(None, None, {}, {})
     if not isinstance(value.get("method"), str):
         raise RpcError(Code.INVALID_REQUEST, '"method" has to be a string.')
-    if "id" in value and not _is_id(value["id"]):
+    if "id" in value and not is_id(value["id"]):
         raise RpcError(Code.INVALID_REQUEST, '"id" has to be a string or an integer.')
     params = optional_object(value, "params", Code.INVALID_REQUEST)
     return Message(value.get("id"), value["method"], params, optional_object(params, "_meta"))
@@ -104,18 +106,17 @@ def optional_object(parent: Json, key: str, code: Code = Code.INVALID_PARAMS, st
     return value or {}
 
 
-def _is_id(value: object) -> bool:
+def is_id(value: object) -> bool:
     return type(value) is str or (type(value) is int and abs(value) < 2**63)
+
+
+def id_in(value: object) -> Id | None:
+    return value["id"] if isinstance(value, dict) and is_id(value.get("id")) else None
 
 
 def readable_id(body: bytes | None) -> Id | None:
     """The id to repeat in an error, whatever else is wrong with the request."""
     try:
-        value = decode(body or b"")
+        return id_in(decode(body or b""))
     except RpcError:
         return None
-    return value["id"] if isinstance(value, dict) and _is_id(value.get("id")) else None
-
-
-def result_reply(request_id: Id, result: Json) -> Reply:
-    return Reply(200, orjson.dumps({"jsonrpc": "2.0", "id": request_id, "result": result}))

@@ -1,125 +1,122 @@
-"""What each method answers."""
+"""Which methods there are in each era, and those that only describe the endpoint."""
 
-import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
-from mcp import access, eras, results
-from mcp.callers import Caller
-from mcp.endpoint import Endpoint
-from mcp.failures import SignInRequired, ToolError
-from mcp.http import Request
-from mcp.jsonrpc import Code, Json, Message, RpcError, optional_object
+from mcp import calls, eras
+from mcp.callers import LOG_LEVELS
+from mcp.exchanges import Exchange
+from mcp.jobs.waiting import Wait
+from mcp.jsonrpc import Code, Json, RpcError
+from mcp.serving import Served
 from mcp.tools import Tool
-from oauth import activity
-from oauth.outages import DATABASE_DOWN
-
-log = logging.getLogger(__name__)
-
-CACHE_FOR_ALL = {"ttlMs": 300_000, "cacheScope": "public"}
 
 
-@dataclass(slots=True)
-class Exchange:
-    """One request, checked as far as the transport can."""
-
-    endpoint: Endpoint
-    request: Request
-    message: Message
-    caller: Caller | None
-    modern: bool
+def answer(exchange: Exchange) -> Json | Wait:
+    handler = (_MODERN if exchange.modern else _LEGACY).get(exchange.message.method or "", _unknown)
+    return handler(exchange)
 
 
-def answer(exchange: Exchange) -> Json:
-    handler = (_MODERN if exchange.modern else _LEGACY).get(exchange.message.method or "")
-    if handler is None:
-        raise RpcError(Code.METHOD_NOT_FOUND, "Method not found.", status=404 if exchange.modern else 200)
-    result = handler(exchange)
-    if not exchange.modern:
-        return result
-    meta = {eras.SERVER_INFO_KEY: exchange.endpoint.server_info} | result.get("_meta", {})
-    return {"resultType": "complete", **result, "_meta": meta}
+def _unknown(exchange: Exchange) -> Json:
+    raise RpcError(Code.METHOD_NOT_FOUND, "Method not found.", status=404 if exchange.modern else 200)
 
 
-def _introduction(endpoint: Endpoint) -> Json:
-    return {"capabilities": {"tools": {}}} | ({"instructions": endpoint.instructions} if endpoint.instructions else {})
+def _introduction(endpoint: Served) -> Json:
+    offers = {
+        "tools": True,
+        "resources": endpoint.resources,
+        "prompts": endpoint.prompts,
+        "completions": endpoint.resources or endpoint.prompts,
+        "logging": endpoint.has_jobs,
+    }
+    capabilities: Json = {name: {} for name, offered in offers.items() if offered}
+    instructions = endpoint.options.instructions
+    return {"capabilities": capabilities, **({"instructions": instructions} if instructions else {})}
 
 
 def _discover(exchange: Exchange) -> Json:
-    return {"supportedVersions": eras.VERSIONS, **_introduction(exchange.endpoint), **CACHE_FOR_ALL}
+    endpoint = exchange.endpoint
+    result = {"supportedVersions": endpoint.versions, **_introduction(endpoint)}
+    return exchange.cacheable(result, public=endpoint.options.may_use is None)
 
 
 def _initialize(exchange: Exchange) -> Json:
-    wanted = exchange.message.params.get("protocolVersion")
-    return {
-        "protocolVersion": wanted if wanted in eras.LEGACY else eras.LEGACY[0],
-        "serverInfo": exchange.endpoint.server_info,
-        **_introduction(exchange.endpoint),
-    }
+    endpoint, wanted = exchange.endpoint, exchange.params.get("protocolVersion")
+    legacy = [version for version in endpoint.versions if version != eras.MODERN]
+    agreed = wanted if wanted in legacy else legacy[0]
+    return {"protocolVersion": agreed, "serverInfo": endpoint.server_info, **_introduction(endpoint)}
 
 
-def _listing(exchange: Exchange, key: str, entries: list[Json]) -> Json:
-    if exchange.message.params.get("cursor") is not None:
+def _page(exchange: Exchange, key: str, entries: Iterable[Json], *, public: bool) -> Json:
+    """A cursor is the name of its page's first entry, so it stays good when others are added."""
+    listed, cursor = list(entries), exchange.params.get("cursor")
+    names = [entry["name"] for entry in listed]
+    if cursor is not None and cursor not in names:
         raise RpcError(Code.INVALID_PARAMS, "Unknown cursor.", status=200)
-    return {key: entries} | (CACHE_FOR_ALL if exchange.modern else {})
+    start = 0 if cursor is None else names.index(cursor)
+    end = start + exchange.endpoint.options.page_size
+    following = {"nextCursor": names[end]} if end < len(names) else {}
+    return exchange.cacheable({key: listed[start:end], **following}, public=public)
 
 
 def _list_tools(exchange: Exchange) -> Json:
-    return _listing(exchange, "tools", [_describe(tool) for tool in exchange.endpoint.tools.values()])
+    endpoint = exchange.endpoint
+    entries = (_with_security(tool, endpoint) for tool in endpoint.tools.values())
+    return _page(exchange, "tools", entries, public=endpoint.options.may_use is None)
 
 
-def _describe(tool: Tool) -> Json:
-    schemes = [{"type": "noauth"}] * tool.trial + [{"type": "oauth2", "scopes": ["mcp"]}]
-    return {
-        "name": tool.name,
-        "title": str(tool.title),
-        "description": tool.description,
-        "inputSchema": tool.signature.input_schema,
-        "outputSchema": tool.signature.output_schema,
-        "annotations": {
-            "readOnlyHint": tool.read_only,
-            "destructiveHint": tool.destructive,
-            "idempotentHint": tool.idempotent,
-            "openWorldHint": tool.open_world,
-        },
-        # ChatGPT reads the first; the official SDKs drop it and keep the copy.
-        "securitySchemes": schemes,
-        "_meta": {"securitySchemes": schemes},
-    }
+def _with_security(tool: Tool, endpoint: Served) -> Json:
+    is_open = endpoint.options.sign_in == "never"
+    schemes: list[Json] = [{"type": "noauth"}] if is_open or tool.trial else []
+    schemes += [] if is_open else [{"type": "oauth2", "scopes": ["mcp"]}]
+    # ChatGPT reads the first; the official SDKs drop it and keep the copy.
+    return tool.describe() | {"securitySchemes": schemes, "_meta": {"securitySchemes": schemes}}
 
 
-def _call_tool(exchange: Exchange) -> Json:
-    endpoint, params = exchange.endpoint, exchange.message.params
-    name = params.get("name")
-    if not isinstance(name, str) or name not in endpoint.tools:
-        raise RpcError(Code.INVALID_PARAMS, f"Unknown tool: {str(name)[:128]}", status=200)
-    tool = endpoint.tools[name]
-    raw_arguments = optional_object(params, "arguments", status=200)
-    if exchange.caller is None and not tool.trial:
-        return access.ask_to_sign_in(endpoint, exchange.request, f"{name} needs an account.")
-    caller = exchange.caller or endpoint.service.anonymous(exchange.request.address)
-    if caller.connection_id:
-        activity.record_call(caller.connection_id, name)
-    try:
-        result = tool.call(caller, raw_arguments)
-    except SignInRequired as error:
-        return access.ask_to_sign_in(endpoint, exchange.request, str(error))
-    except ToolError as error:
-        return results.failure(str(error))
-    except DATABASE_DOWN:
-        raise
-    except Exception:
-        log.exception("The tool %s failed", name)
-        return results.failure(f"{name} failed on the server. The fault has been logged; try again later.")
-    return results.structured(result)
+def _list_resources(exchange: Exchange, *, templates: bool = False) -> Json:
+    endpoint = exchange.endpoint
+    entries = (each.describe() for each in endpoint.resources.values() if each.is_template == templates)
+    key = "resourceTemplates" if templates else "resources"
+    return _page(exchange, key, entries, public=endpoint.options.sign_in != "always")
 
 
-_BOTH_ERAS: dict[str, Callable[[Exchange], Json]] = {
+def _list_prompts(exchange: Exchange) -> Json:
+    entries = (each.describe() for each in exchange.endpoint.prompts.values())
+    return _page(exchange, "prompts", entries, public=exchange.endpoint.options.sign_in != "always")
+
+
+def _set_log_level(exchange: Exchange) -> Json:
+    """Only a session can remember it. Without one, a legacy client hears `info` and above."""
+    if not exchange.endpoint.has_jobs:
+        return _unknown(exchange)
+    if exchange.params.get("level") not in LOG_LEVELS:
+        raise RpcError(Code.INVALID_PARAMS, f"level has to be one of {', '.join(LOG_LEVELS)}.", status=200)
+    if exchange.session:
+        exchange.session.log_level = exchange.params["level"]
+        exchange.session.save()
+    return {}
+
+
+def _subscribe(exchange: Exchange) -> Json:
+    """No change is ever announced, and the capability is not declared. Some clients subscribe regardless."""
+    calls.resource_at(exchange)
+    return {}
+
+
+_BOTH_ERAS: dict[str, Callable[[Exchange], Json | Wait]] = {
     "tools/list": _list_tools,
-    "tools/call": _call_tool,
-    "resources/list": lambda exchange: _listing(exchange, "resources", []),
-    "resources/templates/list": lambda exchange: _listing(exchange, "resourceTemplates", []),
-    "prompts/list": lambda exchange: _listing(exchange, "prompts", []),
+    "tools/call": calls.call_tool,
+    "resources/list": _list_resources,
+    "resources/templates/list": lambda exchange: _list_resources(exchange, templates=True),
+    "resources/read": calls.read_resource,
+    "prompts/list": _list_prompts,
+    "prompts/get": calls.get_prompt,
+    "completion/complete": calls.complete,
 }
 _MODERN = _BOTH_ERAS | {"server/discover": _discover}
-_LEGACY = _BOTH_ERAS | {"initialize": _initialize, "ping": lambda exchange: {}}
+_LEGACY = _BOTH_ERAS | {
+    "initialize": _initialize,
+    "ping": lambda exchange: {},
+    "logging/setLevel": _set_log_level,
+    "resources/subscribe": _subscribe,
+    "resources/unsubscribe": _subscribe,
+}

@@ -1,41 +1,37 @@
-"""What a typed function takes and returns, as JSON Schema and as checks."""
+"""What a typed function takes, as JSON Schema and as checks."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, get_type_hints
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, create_model
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core import core_schema
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from mcp.failures import BadArguments
+from mcp.schemas import TerseInput
 
 FAULTS_SHOWN = 5
+HEADER_KEY = "x-mcp-header"
 
 
-class _Terse(GenerateJsonSchema):
-    """A model reads the schemas on every turn, so they leave out what tells it nothing."""
+class Arguments(BaseModel):
+    """As the type of a function's only argument, a subclass stands for all of them, with rules across its fields."""
 
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False
-
-    def generate(self, *args: Any, **kwargs: Any) -> JsonSchemaValue:
-        schema = super().generate(*args, **kwargs)
-        for part in (schema, *schema.get("$defs", {}).values()):
-            part.pop("title", None)
-        return schema
+    # Unknown arguments are ignored, because some clients add their own to every call.
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, protected_namespaces=())
 
 
-class _TerseInput(_Terse):
-    """`X | None = None` is shown as an optional X: several assistants mishandle `anyOf` with null."""
+class _Aliased(Arguments):
+    """Fields end in an underscore, so that an argument may be named `schema` or `copy`, as a model's methods are."""
 
-    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
-        return self.generate_inner(schema["schema"])
+    model_config = ConfigDict(alias_generator=lambda name: name[:-1])
 
-    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        if schema.get("default") is None:
-            return self.generate_inner(schema["schema"])
-        return super().default_schema(schema)
+
+def mirrored(header: str) -> Any:
+    """In `Annotated`: clients repeat the argument in the header `Mcp-Param-<header>`, for gateways to route by."""
+    if not re.fullmatch(r"[A-Za-z0-9-]+", header):
+        raise ValueError(f"{header!r} cannot be part of a header's name")
+    return Field(json_schema_extra={HEADER_KEY: header})
 
 
 class Signature:
@@ -50,33 +46,55 @@ class Signature:
             each.name: (hints[each.name], ... if each.default is each.empty else each.default)
             for each in parameters[1:]
         }
-        # Unknown arguments are ignored, because some clients add their own to every call.
-        config = ConfigDict(extra="ignore", allow_inf_nan=False, protected_namespaces=())
-        self.arguments = create_model(f"{function.__name__}_arguments", __config__=config, **fields)
-        self.result: TypeAdapter[Any] = TypeAdapter(hints["return"])
-        self.input_schema = self.arguments.model_json_schema(schema_generator=_TerseInput)
-        self.output_schema = self.result.json_schema(mode="serialization", schema_generator=_Terse)
-        self._optional = {each.name for each in parameters if each.default is not each.empty}
+        self.returns = hints["return"]
+        self._whole = next((name for name in fields if len(fields) == 1 and _is_arguments(hints[name])), None)
+        if self._whole:
+            self._model: type[Arguments] = hints[self._whole]
+        else:
+            aliased: dict[str, Any] = {f"{name}_": each for name, each in fields.items()}
+            self._model = create_model("Arguments", __base__=_Aliased, **aliased)
+        self.input_schema = self._model.model_json_schema(schema_generator=TerseInput)
+        self._names = self.input_schema.get("properties", {}).keys()
+        self._optional = self._names - set(self.input_schema.get("required", ()))
+        self.headers = _mirrored_in(self.input_schema)
 
     def check(self, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """The function's keyword arguments."""
         given = {name: value for name, value in raw.items() if not (value is None and name in self._optional)}
-        for name in given.keys() & self.arguments.model_fields.keys():
-            if _holds_nul(given[name]):
+        for name in given.keys() & self._names:
+            if holds_nul(given[name]):
                 raise BadArguments(f"Invalid arguments. {name}: Text cannot hold a NUL character")
         try:
-            return dict(vars(self.arguments.model_validate(given)))
+            checked = self._model.model_validate(given)
         except ValidationError as error:
-            faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
-            raise BadArguments("Invalid arguments. " + "; ".join(faults[:FAULTS_SHOWN])) from None
-
-    def to_json(self, result: object) -> bytes:
-        return self.result.dump_json(result, warnings="error")
+            raise BadArguments(f"Invalid arguments. {faults_in(error)}") from None
+        return {self._whole: checked} if self._whole else {name[:-1]: value for name, value in vars(checked).items()}
 
 
-def _holds_nul(value: object) -> bool:
+def faults_in(error: ValidationError) -> str:
+    faults = [(".".join(map(str, each["loc"]))[:100], each["msg"]) for each in error.errors()[:FAULTS_SHOWN]]
+    return "; ".join(f"{where}: {what}" if where else what for where, what in faults)
+
+
+def holds_nul(value: object) -> bool:
     """PostgreSQL can neither store nor compare such text, so no tool has to expect it."""
     if isinstance(value, dict):
-        return any(map(_holds_nul, (*value, *value.values())))
+        return any(map(holds_nul, (*value, *value.values())))
     if isinstance(value, list):
-        return any(map(_holds_nul, value))
+        return any(map(holds_nul, value))
     return isinstance(value, str) and "\0" in value
+
+
+def _is_arguments(hint: object) -> bool:
+    return inspect.isclass(hint) and Arguments in getattr(hint, "__mro__", ())
+
+
+def _mirrored_in(schema: dict[str, Any]) -> dict[str, str]:
+    """By argument, its header. Clients drop a tool that breaks these rules, so it is refused here first."""
+    parts = {name: part for name, part in schema.get("properties", {}).items() if HEADER_KEY in part}
+    headers = {name: f"mcp-param-{part[HEADER_KEY].lower()}" for name, part in parts.items()}
+    if len(set(headers.values())) < len(headers):
+        raise TypeError("Two arguments are mirrored in the same header")
+    if any(part.get("type") not in ("string", "integer", "boolean") for part in parts.values()):
+        raise TypeError("Only a str, int or bool argument can be mirrored in a header")
+    return headers

@@ -1,60 +1,55 @@
-"""A tool: a typed function, what it says about itself, and the gate that its calls pass."""
+"""Tools: what an assistant calls."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from django.conf import settings
-from django.utils import translation
 from django_stubs_ext import StrOrPromise
 
 from mcp.callers import Caller
-from mcp.signatures import Signature
-
-Gate = Callable[["Tool", Any], AbstractContextManager[object]]
-"""Entered with the tool and the caller. It raises to refuse, and sees how the call ends."""
+from mcp.jsonrpc import Json
+from mcp.offerings import Offering, described
+from mcp.outputs import Output
 
 Guard = Callable[[Any, dict[str, Any]], object]
 
 
-def no_gate(tool: "Tool", caller: Caller) -> AbstractContextManager[object]:
-    return nullcontext()
-
-
-@dataclass(frozen=True, slots=True)
-class Tool:
-    function: Callable[..., Any]
-    signature: Signature
-    name: str
-    title: StrOrPromise
-    description: str
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool(Offering):
+    output: Output
     read_only: bool
     destructive: bool
     idempotent: bool
     open_world: bool
-    trial: bool
-    metered: bool
-    needs: str | None
+    long: bool
     guard: Guard | None
-    gate: Gate = no_gate
+    start_job: Callable[["Tool", Caller, Mapping[str, Any]], bytes] | None = None
+    """The endpoint sets it for a long tool."""
 
     def call(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> bytes:
-        """The result as JSON."""
-        with _speaking_to(caller, raw_arguments.get("lang")), self.gate(self, caller):
+        """The result as JSON; for a long tool, the JSON of `Running`."""
+        with self.admitting(caller, raw_arguments):
             arguments = self.signature.check(raw_arguments)
             if self.guard:
                 self.guard(caller, arguments)
             if not self.read_only:
                 caller.count_write()
-            return self.signature.to_json(self.function(caller, **arguments))
+            return self.start_job(self, caller, raw_arguments) if self.start_job else self.work(caller, arguments)
 
+    def work(self, caller: Caller, arguments: dict[str, Any]) -> bytes:
+        return self.output.to_json(self.function(caller, **arguments))
 
-def _speaking_to(caller: Caller, asked: object) -> AbstractContextManager[object]:
-    if asked is not None and any(asked == code for code, _ in settings.LANGUAGES):
-        caller.language = str(asked)
-    return nullcontext() if caller.language == settings.LANGUAGE_CODE else translation.override(caller.language)
+    def describe(self) -> Json:
+        return super().describe() | {
+            "inputSchema": self.signature.input_schema,
+            **({"outputSchema": self.output.schema} if self.output.schema else {}),
+            "annotations": {
+                "readOnlyHint": self.read_only,
+                "destructiveHint": self.destructive,
+                "idempotentHint": self.idempotent,
+                "openWorldHint": self.open_world,
+            },
+        }
 
 
 def tool(
@@ -64,6 +59,7 @@ def tool(
     destructive: bool = False,
     idempotent: bool = False,
     open_world: bool = False,
+    long: bool = False,
     trial: bool = False,
     metered: bool = True,
     needs: str | None = None,
@@ -71,26 +67,25 @@ def tool(
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Declare a tool. Its name, description and schemas come from the function.
 
-    `read_only`, `destructive`, `idempotent` and `open_world` are MCP's annotations. `trial` lets it be
-    called without signing in. The gate reads the rest: a tool that is not `metered` works for every account
-    and spends no daily allowance, and `needs` names the lowest tier that may call it. `guard` gets the caller
-    and the checked arguments, and can refuse before the call is counted as a change.
+    title: what people read on the consent screen.
+    read_only, destructive, idempotent, open_world: MCP's annotations. A call that is not read-only counts as a change.
+    long: it runs as a stored job. After a crash it runs again only if it is idempotent.
+    trial: it can be called a few times a day without signing in.
+    metered: if not, it works for every account and spends no daily allowance.
+    needs: the lowest tier that may call it.
+    guard: gets the caller and the checked arguments first. It can refuse, or ask before a long tool's job starts.
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
-        description = inspect.getdoc(function)
-        if not description:
-            raise TypeError(f"{function.__name__} needs a docstring: it tells the model when to use the tool")
+        basics = described(function, title)
         return Tool(
-            function=function,
-            signature=Signature(function),
-            name=function.__name__,
-            title=title or function.__name__.replace("_", " ").capitalize(),
-            description=" ".join(description.split()),
+            **basics,
+            output=Output(basics["signature"].returns, may_be_running=long),
             read_only=read_only,
             destructive=destructive,
             idempotent=idempotent or read_only,
             open_world=open_world,
+            long=long,
             trial=trial,
             metered=metered,
             needs=needs,

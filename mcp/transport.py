@@ -1,22 +1,38 @@
 """HTTP in, reply out: the order of checks, top to bottom."""
 
 import logging
+from dataclasses import dataclass
 
+import orjson
 from django.db import connections
 
-from mcp import access, eras, jsonrpc, methods
-from mcp.endpoint import Endpoint
+from mcp import access, eras, jsonrpc, manifests, methods, sessions
+from mcp.callers import Caller
+from mcp.exchanges import Exchange
 from mcp.http import Reply, Request
-from mcp.jsonrpc import Code, RpcError
-from oauth import cors, hosts
+from mcp.jobs.waiting import Glimpse, Wait
+from mcp.jsonrpc import Code, Json, RpcError
+from mcp.serving import Served
+from oauth import cors
 from oauth.outages import DATABASE_DOWN, RETRY_AFTER
 
 log = logging.getLogger(__name__)
 
-METHODS = "POST, OPTIONS"
+LONGEST_BATCH = 100
 
 
-def respond(endpoint: Endpoint, request: Request) -> Reply:
+@dataclass(slots=True)
+class Later:
+    """The reply depends on a job, which the adapter waits for."""
+
+    exchange: Exchange
+    wait: Wait
+
+    def reply(self, glimpse: Glimpse | None) -> Reply:
+        return _result(self.exchange, self.wait.result(glimpse))
+
+
+def respond(endpoint: Served, request: Request) -> Reply | Later:
     try:
         return _serve(endpoint, request)
     except RpcError as error:
@@ -31,31 +47,82 @@ def respond(endpoint: Endpoint, request: Request) -> Reply:
     return failure.reply(jsonrpc.readable_id(request.body))
 
 
-def _serve(endpoint: Endpoint, request: Request) -> Reply:
-    headers = request.headers
-    if not hosts.serves_api(headers.get("host", "")):
-        raise RpcError(Code.FORBIDDEN, "This server does not answer to that Host.", status=403)
-    if "origin" in headers and not hosts.is_safe_origin(headers["origin"]):
-        raise RpcError(Code.FORBIDDEN, "The Origin has to be https or loopback.", status=403)
+def _serve(endpoint: Served, request: Request) -> Reply | Later:
+    options = endpoint.options
+    allowed = ("GET", "HEAD") if request.document else ("POST", "DELETE") if options.sessions else ("POST",)
+    access.check_host_and_origin(endpoint, request)
     if request.method == "OPTIONS":
-        return Reply(204, headers=cors.preflight(METHODS))
+        return Reply(204, headers=cors.preflight(", ".join((*allowed, "OPTIONS")), options.token_header))
     if request.body is None:
-        raise RpcError(Code.INVALID_REQUEST, f"The body is over {endpoint.body_limit} bytes.", status=413)
+        raise RpcError(Code.INVALID_REQUEST, f"The body is over {options.body_limit} bytes.", status=413)
 
-    caller = access.authenticate(endpoint, request)
+    needs_account = options.private_manifests if request.document else options.sign_in == "always"
+    caller = access.authenticate(endpoint, request, required=needs_account)
 
-    if request.method != "POST":
-        raise RpcError(Code.INVALID_REQUEST, "Send MCP messages by POST.", status=405, headers={"allow": METHODS})
-    if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    if request.method not in allowed:
+        allow = {"allow": ", ".join((*allowed, "OPTIONS"))}
+        raise RpcError(Code.INVALID_REQUEST, f"Use {allowed[0]} at this address.", status=405, headers=allow)
+    if request.document:
+        return Reply(200, orjson.dumps(manifests.document(endpoint, request.document), option=orjson.OPT_INDENT_2))
+    if request.method == "DELETE":
+        sessions.resume(endpoint.path, request.headers.get(sessions.HEADER), caller).end()
+        return Reply(204)
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise RpcError(Code.INVALID_REQUEST, "The Content-Type has to be application/json.", status=415)
-    message = jsonrpc.read_message(jsonrpc.decode(request.body))
-    modern = eras.is_modern(message, headers)
+
+    value = jsonrpc.decode(request.body)
+    if options.batches and isinstance(value, list):
+        return _serve_batch(endpoint, request, caller, value)
+    return _serve_message(endpoint, request, caller, jsonrpc.read_message(value))
+
+
+def _serve_message(
+    endpoint: Served, request: Request, caller: Caller | None, message: jsonrpc.Message
+) -> Reply | Later:
+    modern = eras.is_modern(message, request.headers, endpoint.versions)
     if message.method is None and modern:
         raise RpcError(Code.INVALID_REQUEST, "Send a request or a notification.")
+    exchange = Exchange(endpoint, request, message, caller, modern)
+    has_sessions, is_handshake = endpoint.options.sessions and not modern, message.method == "initialize"
+    if has_sessions and not is_handshake:
+        exchange.session = sessions.resume(endpoint.path, request.headers.get(sessions.HEADER), caller)
     if message.id is None:
         return Reply(202)
-    if modern:
-        eras.check_modern(message, headers)
+    (eras.check_modern if modern else eras.check_legacy)(message, request.headers, endpoint.versions)
 
-    exchange = methods.Exchange(endpoint, request, message, caller, modern)
-    return jsonrpc.result_reply(message.id, methods.answer(exchange))
+    answer = methods.answer(exchange)
+    if isinstance(answer, Wait):
+        return Later(exchange, answer)
+    reply = _result(exchange, answer)
+    if has_sessions and is_handshake:
+        reply.headers[sessions.HEADER] = sessions.begin(endpoint.path, caller)
+    return reply
+
+
+def _serve_batch(endpoint: Served, request: Request, caller: Caller | None, entries: list[object]) -> Reply:
+    """Each entry is served as if it had come alone, except that none waits for its job."""
+    if not 1 <= len(entries) <= LONGEST_BATCH:
+        raise RpcError(Code.INVALID_REQUEST, f"A batch holds 1 to {LONGEST_BATCH} messages.")
+    if endpoint.options.sessions:
+        sessions.resume(endpoint.path, request.headers.get(sessions.HEADER), caller)
+    replies = []
+    for entry in entries:
+        try:
+            message = jsonrpc.read_message(entry)
+            if message.method == "initialize" or eras.is_modern(message, request.headers, endpoint.versions):
+                raise RpcError(Code.INVALID_REQUEST, "A batch holds only legacy messages, and not initialize.")
+            # A caller of its own, so that one entry's failure gives back nothing that another took.
+            reply = _serve_message(endpoint, request, access.authenticate(endpoint, request, required=False), message)
+            replies.append(reply.reply(None) if isinstance(reply, Later) else reply)
+        except RpcError as error:
+            replies.append(error.reply(jsonrpc.id_in(entry)))
+    bodies = [reply.body for reply in replies if reply.body]
+    if not bodies:
+        return Reply(202)
+    # Only the status makes a client sign in.
+    leading = next((reply for reply in replies if reply.status == 401), Reply(200))
+    return Reply(leading.status, b"[" + b",".join(bodies) + b"]", leading.headers)
+
+
+def _result(exchange: Exchange, result: Json) -> Reply:
+    return Reply(200, orjson.dumps({"jsonrpc": "2.0", "id": exchange.message.id, "result": exchange.stamped(result)}))

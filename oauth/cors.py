@@ -11,10 +11,10 @@ _REQUEST_HEADERS = (
 )
 
 
-def preflight(methods: str) -> dict[str, str]:
+def preflight(methods: str, extra_header: str | None = None) -> dict[str, str]:
     return {
         "allow": methods,
         "access-control-allow-methods": methods,
-        "access-control-allow-headers": _REQUEST_HEADERS,
+        "access-control-allow-headers": f"{extra_header}, {_REQUEST_HEADERS}" if extra_header else _REQUEST_HEADERS,
         "access-control-max-age": "7200",
     }

@@ -1,4 +1,4 @@
-"""With `REDIS_URL`, `celery -A satelit worker` and `celery -A satelit beat` run the schedule.
+"""With `REDIS_URL`, `celery -A satelit worker` and `celery -A satelit beat` run the schedule and the jobs.
 
 The queue carries only names. What is due is in the database, so losing Redis loses no work.
 """
@@ -15,7 +15,10 @@ if not settings.REDIS_URL:
     # Celery would fall back on a RabbitMQ at localhost, and wait for it for good.
     sys.exit("satelit: Celery needs REDIS_URL. Without Redis, `satelit serve` runs the schedule itself.")
 
-from satelit import schedule  # noqa: E402 - it imports models
+from mcp.jobs import queue  # noqa: E402 - these import models
+from satelit import schedule  # noqa: E402
+
+JOBS_OFFERED_A_TICK = 8
 
 app = Celery("satelit", broker=settings.REDIS_URL)
 app.conf.update(
@@ -34,6 +37,15 @@ app.conf.update(
 def tick() -> None:
     for name in schedule.claim_due():
         run.delay(name)
+    queue.recover()
+    for _ in queue.queued()[:JOBS_OFFERED_A_TICK]:
+        work.apply_async(expires=schedule.TICK_SECONDS)
+
+
+@app.task(name="work")
+def work() -> None:
+    while job := queue.claim_next():
+        schedule.run_job(job)
 
 
 @app.task(name="run")

@@ -37,7 +37,7 @@ class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
-        self._crew = Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS)
+        self._mcp = asgi.Adapter(Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS))
         self._scheme = settings.APP_URL.partition(":")[0]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,8 +47,8 @@ class Front:
         headers = asgi.read_headers(scope)
         scope["client"] = (_client_address(scope, headers), 0)
         try:
-            if endpoint := endpoints.by_path.get(scope["path"].removesuffix("/")):
-                await asgi.send_reply(send, await asgi.serve(endpoint, self._crew, headers, scope, receive))
+            if scope["path"] == "/mcp" or scope["path"].startswith("/mcp/"):
+                await self._mcp.serve(endpoints.by_path, headers, scope, receive, send)
             else:
                 await self._serve_by_django(headers, scope, receive, send)
         except asgi.Abandoned:

@@ -13,8 +13,10 @@ from functools import cache
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from mcp.jobs import queue, running
+from mcp.models import AnsweredCall, Job
 from oauth import counters, pruning
-from satelit.endpoints import app_modules
+from satelit.endpoints import app_modules, by_path
 from satelit.mail import delivery
 from satelit.models import ChoreRun
 from satelit.plans.models import Opened, Usage
@@ -40,6 +42,8 @@ def prune() -> dict[str, int]:
     return pruning.prune() | {
         "days of usage": pruning.delete(Usage.objects.filter(day__lt=(now - USAGE_KEPT).timestamp())),
         "things opened": pruning.delete(Opened.objects.filter(day__lt=counters.today().start)),
+        "jobs": pruning.delete(Job.objects.filter(created_at__lt=now - queue.KEPT).exclude(finished_at=None)),
+        "answered calls": pruning.delete(AnsweredCall.objects.filter(answered_at__lt=now - pruning.MARGIN)),
         "browser sessions": pruning.delete(Session.objects.filter(expire_date__lt=now)),
     }
 
@@ -74,3 +78,7 @@ def run(name: str) -> None:
     outcome = chores()[name].function()
     ChoreRun.objects.filter(name=name).update(finished_at=timezone.now())
     log.debug("%s: %s", name, outcome)
+
+
+def run_job(job: Job) -> None:
+    running.run(job, by_path.get(job.endpoint))

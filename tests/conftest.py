@@ -15,10 +15,12 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from mcp.endpoint import Endpoint
-from oauth import activity
+from mcp.serving import Served
+from oauth import activity, resources
 from satelit import endpoints, preparation
 from satelit.accounts import api_keys
 from satelit.accounts.models import User
+from satelit.background import JobThreads
 from satelit.plans.models import Plan
 from satelit.plans.seeding import ensure_plans
 from tests.support import scratch
@@ -152,13 +154,29 @@ def stranger(url):
 
 
 @pytest.fixture
-def serve_tools(monkeypatch):
-    """Put other tools on /mcp, behind the same sign-in and plans."""
+def serve(url, monkeypatch):
+    """Serve an endpoint behind the usual sign-in and plans. Returns its address."""
 
-    def serve(*tools):
-        monkeypatch.setitem(endpoints.by_path, "/mcp", Endpoint("/mcp", endpoints.by_path["/mcp"].service, tools))
+    def mount(endpoint):
+        served = Served(endpoint, endpoints.SERVICE)
+        monkeypatch.setitem(endpoints.by_path, endpoint.path, served)
+        monkeypatch.setitem(resources._own, served.url, served.as_resource())
+        return served.url
 
-    return serve
+    return mount
+
+
+@pytest.fixture
+def serve_tools(serve):
+    """Put other tools on /mcp."""
+    return lambda *tools, **options: serve(Endpoint("/mcp", tools, **options))
+
+
+@pytest.fixture
+def job_threads():
+    threads = JobThreads()
+    yield threads
+    threads.stop()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from allauth.account.signals import password_reset
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
+from mcp.jobs import queue
 from oauth import connections
 from oauth.models import Connection
 from satelit.accounts.models import User
@@ -14,6 +15,7 @@ from satelit.accounts.models import User
 def end_access(user: User, cause: Connection.Cause, actor: str = "") -> None:
     """For good: enabling the account again brings nothing back. Deleting it takes all of this with it."""
     connections.end_all(cause, actor, user=user)
+    queue.cancel(user.jobs.all())
     user.api_keys.all().delete()
 
 

@@ -15,6 +15,7 @@ from mcp.failures import SignInRequired
 from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit
 from oauth import counters
 from oauth.addresses import visitor_at
+from oauth.prepared import Statement
 from satelit.plans import allowances, refusals, terms
 from satelit.plans.limits import WRITES, Limit
 from satelit.plans.models import Opened
@@ -29,6 +30,7 @@ ACTIVE_ACCOUNTS = f"""
     FROM accounts_user person JOIN plans_plan plan ON plan.slug = person.plan_id
     WHERE person.is_active
 """
+_ACCOUNT = Statement(f"{ACTIVE_ACCOUNTS} AND person.id = :id")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -38,10 +40,14 @@ class Customer(Caller):
     used: dict[str, int] = field(default_factory=dict)
     """By limit name, this call included. The gate fills it in for a tool that is not metered."""
     refunds: list[Callable[[], object]] = field(default_factory=list)
-    """What the gate runs if the call fails."""
+    """What `give_back` runs if the call fails."""
 
     def allowed(self, limit: Limit) -> int | None:
         return self.plan.limits.get(limit.name)
+
+    def give_back(self) -> None:
+        while self.refunds:
+            self.refunds.pop()()
 
     def count_write(self) -> None:
         self.spend(WRITES)
@@ -101,5 +107,9 @@ def signed_in(account: Sequence[Any], address: str, connection_id: UUID | None =
     )
 
 
-def anonymous(address: str) -> Customer:
-    return Customer(address=address, plan=terms.ladder()[0])
+def by_id(user_id: int | None, address: str) -> Customer | None:
+    """A stranger has the lowest plan."""
+    if user_id is None:
+        return Customer(address=address, plan=terms.ladder()[0])
+    account = _ACCOUNT.row(id=user_id)
+    return signed_in(account, address) if account else None

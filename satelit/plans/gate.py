@@ -1,34 +1,37 @@
-"""The gate that every tool call passes. Its checks run top to bottom."""
+"""The gate that every call passes. Its checks run top to bottom; a refused call counts only toward `minute`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from django.conf import settings
 
 from mcp import Refusal
 from mcp.failures import SignInRequired
-from mcp.tools import Tool
+from mcp.offerings import Offering
 from oauth import counters
 from oauth.addresses import visitor_at
 from satelit.plans import allowances, refusals, terms
 from satelit.plans.customers import Customer
-from satelit.plans.limits import MINUTE, POOL
+from satelit.plans.limits import DAY, MINUTE, POOL
 
 
-@contextmanager
-def plan_gate(tool: Tool, customer: Customer) -> Iterator[None]:
-    """A call that is refused or fails, here or in the tool, counts only toward `minute`."""
-    try:
-        if customer.user_id is None:
-            _admit_to_trial(customer)
-        else:
-            _admit(tool, customer, customer.user_id)
-        yield
-    except BaseException:
-        for refund in customer.refunds:
-            refund()
-        raise
+def plan_gate(offering: Offering, customer: Customer) -> None:
+    if customer.user_id is not None:
+        _admit(offering, customer, customer.user_id)
+    elif offering.trial:
+        _admit_to_trial(customer)
+    else:
+        _admit_by_address(offering, customer)
+
+
+def _admit_by_address(offering: Offering, customer: Customer) -> None:
+    """At an endpoint without sign-in, each address has the calls of the lowest plan."""
+    visitor, minute = visitor_at(customer.address), counters.this_minute()
+    for limit, window in [(MINUTE, minute), (DAY, counters.day_of(minute))][: 2 if offering.metered else 1]:
+        tally = counters.Tally(f"open:{limit.name}:{visitor.network}", window)
+        if not tally.spend(visitor.allowance(customer.plan.ceiling(limit))):
+            raise refusals.limit_reached(customer.plan, limit, window)
+        if limit is DAY:
+            customer.refunds.append(partial(counters.refund, tally.key))
 
 
 def _admit_to_trial(customer: Customer) -> None:
@@ -39,10 +42,10 @@ def _admit_to_trial(customer: Customer) -> None:
     customer.refunds.append(partial(counters.refund, trial.key))
 
 
-def _admit(tool: Tool, customer: Customer, user_id: int) -> None:
+def _admit(offering: Offering, customer: Customer, user_id: int) -> None:
     plan, minute = customer.plan, counters.this_minute()
-    refusal = _unconfirmed(tool, customer) or _plan_too_low(tool, plan)
-    if refusal or not tool.metered:
+    refusal = _unconfirmed(offering, customer) or _plan_too_low(offering, plan)
+    if refusal or not offering.metered:
         used = allowances.spend_minute(user_id, plan, minute)
         if refusal or used is None:
             raise refusal or refusals.limit_reached(plan, MINUTE, minute)
@@ -56,14 +59,14 @@ def _admit(tool: Tool, customer: Customer, user_id: int) -> None:
         customer.spend_from(counters.Tally(f"pool:{plan.slug}", day), POOL)
 
 
-def _unconfirmed(tool: Tool, customer: Customer) -> Refusal | None:
-    return refusals.confirm_email(customer.email) if tool.metered and not customer.confirmed else None
+def _unconfirmed(offering: Offering, customer: Customer) -> Refusal | None:
+    return refusals.confirm_email(customer.email) if offering.metered and not customer.confirmed else None
 
 
-def _plan_too_low(tool: Tool, plan: terms.Terms) -> Refusal | None:
-    if tool.needs in (None, plan.slug):
+def _plan_too_low(offering: Offering, plan: terms.Terms) -> Refusal | None:
+    if offering.needs in (None, plan.slug):
         return None
     ladder = terms.ladder()
     # If an admin has removed the plan that the tool names, the tool stays closed to all but the highest.
-    needed = next((each for each in ladder if each.slug == tool.needs), ladder[-1])
+    needed = next((each for each in ladder if each.slug == offering.needs), ladder[-1])
     return refusals.plan_required(plan, needed) if plan.rank < needed.rank else None

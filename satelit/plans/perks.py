@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
-from mcp.tools import Tool
+from mcp.offerings import Offering
 from satelit.plans import terms
 from satelit.plans.limits import LIMITS, POOL
 from satelit.plans.terms import Terms
 
-_reserved: dict[str, Tool] = {}
+_reserved: dict[str, Offering] = {}
 
 
-def register(tools: Iterable[Tool]) -> None:
+def register(tools: Iterable[Offering]) -> None:
     _reserved.update((tool.name, tool) for tool in tools if tool.needs)
 
 

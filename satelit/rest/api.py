@@ -1,9 +1,11 @@
 """The API itself. A tool app adds more through a ninja `router` in its module `rest`."""
 
+import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import translation
@@ -12,12 +14,16 @@ from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer
 
 import satelit
-from mcp import jsonrpc
+from mcp import ToolError, jsonrpc
+from mcp.jobs import waiting
+from mcp.models import Job
 from mcp.tools import Tool
 from satelit import endpoints
 from satelit.accounts import api_keys
 from satelit.plans import customers
 from satelit.rest import replies, schemas
+
+JOB_WAIT_SECONDS = 3
 
 
 class ApiKeyAuth(HttpBearer):
@@ -74,9 +80,23 @@ def _view_of(tool: Tool) -> Callable[..., HttpResponse]:
         raw_arguments = jsonrpc.decode(request.body or b"{}")
         if not isinstance(raw_arguments, dict):
             return replies.problem(400, "bad_request", "The body has to be a JSON object of arguments.")
-        return HttpResponse(tool.call(request.auth, raw_arguments), content_type="application/json")  # type: ignore[attr-defined]
+        result = tool.call(request.auth, raw_arguments)  # type: ignore[attr-defined]
+        return HttpResponse(_outcome_of_job(result) if tool.long else result, content_type="application/json")
 
     return view
+
+
+def _outcome_of_job(running: bytes) -> bytes:
+    """This wait holds a thread, so it is short. After it, the caller asks `job_status`."""
+    job_id, deadline = orjson.loads(running)["job_id"], time.monotonic() + JOB_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(0.1)
+        glimpse = waiting.glimpses({job_id}).get(job_id)
+        if glimpse and glimpse.status == Job.Status.DONE:
+            return glimpse.outcome.encode()
+        if glimpse and glimpse.status not in Job.UNFINISHED:
+            raise ToolError(glimpse.outcome)
+    return running
 
 
 def _in_english(operation: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -13,6 +13,7 @@ _PROBLEM = {
     "properties": {"status": {"type": "string"}, "message": {"type": "string"}},
     "required": ["status", "message"],
 }
+_CONTENT = {"type": "object", "properties": {"content": {"type": "array", "items": {"type": "object"}}}}
 _FAILURES = {
     400: "The body is not a JSON object.",
     401: "The API key is missing or not valid.",
@@ -32,7 +33,7 @@ def failures(*statuses: int) -> dict[int, Json]:
 def operation(tool: Tool, components: Json) -> Json:
     """The definitions that the tool's schemas refer to are added to `components`."""
     arguments = _lifted(tool.signature.input_schema, f"{tool.name}.arguments.", components)
-    result = _lifted(tool.signature.output_schema, f"{tool.name}.", components)
+    result = _lifted(tool.output.schema or _CONTENT, f"{tool.name}.", components)
     return {
         "requestBody": {"required": "required" in arguments, **_as_json(arguments)},
         "responses": {200: _as_json(result), **failures()},

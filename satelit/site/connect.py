@@ -9,9 +9,9 @@ import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
+from mcp import manifests
 from mcp.tools import Tool
 from oauth.addresses import is_loopback
 from satelit import endpoints
@@ -25,7 +25,7 @@ class Setup:
 
     @property
     def label(self) -> str:
-        return slugify(settings.SERVICE_NAME) or "service"
+        return manifests.label("/mcp")
 
     @property
     def is_local(self) -> bool:

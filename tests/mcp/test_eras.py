@@ -55,7 +55,7 @@ def test_a_notification_never_runs_a_tool(mcp):
     assert mcp.call("get_account")["used"]["minute"] == 1
 
 
-@pytest.mark.parametrize("method", ["made/up", "ping", "initialize", "logging/setLevel"])
+@pytest.mark.parametrize("method", ["made/up", "ping", "initialize", "logging/setLevel", "subscriptions/listen"])
 def test_an_unknown_or_removed_modern_method_is_404_and_never_a_challenge(stranger, method):
     assert failure(stranger.send(method)) == (404, -32601)
 

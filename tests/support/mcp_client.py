@@ -58,5 +58,17 @@ class McpClient:
         [block] = result["content"]
         return block["text"]
 
+    def able_to_ask(self, tool, arguments=None, capabilities=None, **params):
+        """The reply to a call by a client that can show forms."""
+        meta = {CAPABILITIES_KEY: {"elicitation": {}} if capabilities is None else capabilities}
+        return self.send("tools/call", {"name": tool, "arguments": arguments or {}, **params}, meta=meta)
+
+    def answer(self, asked, tool, arguments=None, action="accept", **content):
+        """The reply to the same call, sent again with an answer to its one question."""
+        result = asked.json()["result"]
+        [key] = result["inputRequests"]
+        responses = {key: {"action": action, "content": content}}
+        return self.able_to_ask(tool, arguments, requestState=result["requestState"], inputResponses=responses)
+
     def refusal(self, tool, /, **arguments):
         return json.loads(self.error(tool, **arguments))

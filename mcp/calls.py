@@ -1,0 +1,173 @@
+"""The methods that run an app's own functions: who they run for, and what becomes of each way they can end."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TypeVar
+
+import orjson
+
+from mcp import access, eras, outputs
+from mcp.asking import InputRequired
+from mcp.callers import LOG_LEVELS, Caller
+from mcp.exchanges import Exchange
+from mcp.failures import CannotAsk, Refusal, SignInRequired, ToolError, unexpected
+from mcp.jobs.waiting import Wait
+from mcp.jsonrpc import Code, Json, RpcError, is_id, optional_object
+from mcp.offerings import Completable, Offering
+from mcp.request_state import RequestState
+from mcp.resources import MAX_URI, Resource
+from mcp.tools import Tool
+from oauth import activity
+from oauth.outages import DATABASE_DOWN
+
+MOST_SUGGESTIONS = 100
+
+Kind = TypeVar("Kind", bound=Offering)
+Result = TypeVar("Result")
+
+
+def call_tool(exchange: Exchange) -> Json | Wait:
+    tool = _named(exchange.endpoint.tools, exchange.params.get("name"), "tool")
+    raw_arguments = optional_object(exchange.params, "arguments", status=200)
+    if exchange.modern:
+        eras.check_mirrored_arguments(tool.signature.headers, raw_arguments, exchange.request.headers)
+
+    def call(caller: Caller, state: RequestState) -> Json | Wait:
+        if caller.connection_id:
+            activity.record_call(caller.connection_id, tool.name)
+        encoded = (
+            tool.call(caller, raw_arguments)
+            if tool.read_only
+            else state.once(partial(tool.call, caller, raw_arguments))
+        )
+        return (
+            _wait_for(exchange, tool, orjson.loads(encoded)["job_id"]) if tool.long else tool.output.as_result(encoded)
+        )
+
+    try:
+        return _run(exchange, tool, raw_arguments, call)
+    except SignInRequired as error:
+        return access.ask_to_sign_in(exchange.endpoint, exchange.request, str(error))
+    except ToolError as error:
+        return outputs.failure(str(error))
+
+
+def read_resource(exchange: Exchange) -> Json:
+    resource, uri = resource_at(exchange), exchange.params["uri"]
+
+    def read(caller: Caller, state: RequestState) -> Json:
+        return exchange.cacheable(resource.read(caller, uri), public=False, seconds=0)
+
+    return _run_for_client(exchange, resource, {"uri": uri}, read, partial(_not_found, exchange, uri))
+
+
+def get_prompt(exchange: Exchange) -> Json:
+    prompt = _named(exchange.endpoint.prompts, exchange.params.get("name"), "prompt")
+    raw_arguments = optional_object(exchange.params, "arguments", status=200)
+    return _run_for_client(
+        exchange, prompt, raw_arguments, lambda caller, _: prompt.get(caller, raw_arguments), _invalid
+    )
+
+
+def complete(exchange: Exchange) -> Json:
+    endpoint = exchange.endpoint
+    if not (endpoint.prompts or endpoint.resources):
+        raise RpcError(Code.METHOD_NOT_FOUND, "Method not found.", status=404 if exchange.modern else 200)
+    reference, argument = (optional_object(exchange.params, key, status=200) for key in ("ref", "argument"))
+    target: Completable
+    if reference.get("type") == "ref/prompt":
+        target = _named(endpoint.prompts, reference.get("name"), "prompt")
+    else:
+        target = _named({each.uri: each for each in endpoint.resources.values()}, reference.get("uri"), "resource")
+    name, typed = argument.get("name"), argument.get("value")
+    if not (isinstance(name, str) and isinstance(typed, str) and "\0" not in typed and len(typed) <= MAX_URI):
+        raise _invalid("argument needs a name, and a short text as its value.")
+
+    def suggest(caller: Caller, state: RequestState) -> Json:
+        caller.dialogue.capabilities = {}  # This method may not ask.
+        values = target.suggest(caller, name, typed)
+        shown = values[:MOST_SUGGESTIONS]
+        return {"completion": {"values": shown, "total": len(values), "hasMore": len(values) > len(shown)}}
+
+    return _run_for_client(exchange, target, {}, suggest, _invalid)
+
+
+def resource_at(exchange: Exchange) -> Resource:
+    uri = exchange.params.get("uri")
+    if not isinstance(uri, str):
+        raise _invalid("uri has to be a string.")
+    matching = [each for each in exchange.endpoint.resources.values() if each.arguments_in(uri) is not None]
+    if not matching:
+        raise _not_found(exchange, uri, "Resource not found.")
+    return min(matching, key=lambda each: each.is_template)
+
+
+class _Fault(ToolError):
+    """The function raised something that it did not mean the client to see."""
+
+
+def _run(
+    exchange: Exchange, offering: Offering, arguments: Json, run: Callable[[Caller, RequestState], Result]
+) -> Result | Json:
+    endpoint, message = exchange.endpoint, exchange.message
+    is_open = offering.trial or endpoint.options.sign_in == "never"
+    caller = exchange.caller or (endpoint.caller_for(None, exchange.request.address) if is_open else None)
+    if caller is None:
+        raise SignInRequired(f"{offering.name} needs an account.")
+    capabilities = message.meta.get(eras.CAPABILITIES_KEY, {}) if exchange.modern else {}
+    call = (endpoint.path, message.method, offering.name, arguments)
+    state = RequestState(message.params, capabilities, user_id=caller.user_id, call=call)
+    caller.dialogue = state.dialogue
+    try:
+        return run(caller, state)
+    except InputRequired as needed:
+        return {"resultType": "input_required", "inputRequests": needed.requests, "requestState": state.sealed()}
+    except CannotAsk as error:
+        data = {"requiredCapabilities": error.capabilities}
+        raise RpcError(Code.MISSING_CAPABILITY, str(error), status=400 if exchange.modern else 200, data=data) from None
+    except (ToolError, SignInRequired, RpcError, *DATABASE_DOWN):
+        raise
+    except Exception:
+        raise _Fault(unexpected(offering.name)) from None
+
+
+def _run_for_client(
+    exchange: Exchange,
+    offering: Offering,
+    arguments: Json,
+    run: Callable[[Caller, RequestState], Json],
+    as_error: Callable[[str], RpcError],
+) -> Json:
+    """No model reads these methods' failures, so they are JSON-RPC errors."""
+    try:
+        return _run(exchange, offering, arguments, run)
+    except SignInRequired as error:
+        raise access.sign_in_challenge(exchange.endpoint, str(error)) from None
+    except Refusal as refusal:
+        raise RpcError(Code.FORBIDDEN, str(refusal.body["message"]), status=200, data=refusal.body) from None
+    except _Fault as fault:
+        raise RpcError(Code.INTERNAL_ERROR, str(fault), status=200) from None
+    except ToolError as error:
+        raise as_error(str(error)) from None
+
+
+def _wait_for(exchange: Exchange, tool: Tool, job_id: str) -> Wait:
+    meta = exchange.message.meta
+    token = meta["progressToken"] if is_id(meta.get("progressToken")) else None
+    level = meta.get(eras.LOG_LEVEL_KEY) if exchange.modern else getattr(exchange.session, "log_level", "info")
+    return Wait(job_id, tool.output, token, level if level in LOG_LEVELS else None)
+
+
+def _named(offerings: Mapping[str, Kind], name: object, kind: str) -> Kind:
+    if not isinstance(name, str) or name not in offerings:
+        raise _invalid(f"Unknown {kind}: {str(name)[:128]}")
+    return offerings[name]
+
+
+def _invalid(message: str) -> RpcError:
+    return RpcError(Code.INVALID_PARAMS, message, status=200)
+
+
+def _not_found(exchange: Exchange, uri: str, message: str) -> RpcError:
+    code = Code.INVALID_PARAMS if exchange.modern else Code.LEGACY_RESOURCE_NOT_FOUND
+    return RpcError(code, message, status=200, data={"uri": uri[:MAX_URI]})

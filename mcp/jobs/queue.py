@@ -1,0 +1,82 @@
+"""A job's life in the database. Every step is a conditional update, so any number of workers can share the rows."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+import orjson
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic_core import to_jsonable_python
+
+from mcp.callers import Caller
+from mcp.models import Job
+from mcp.outputs import Running
+from mcp.tools import Tool
+from oauth import hashing
+
+DEAD_AFTER = timedelta(seconds=20)
+MOST_RUNS = 3
+KEPT = timedelta(days=7)
+
+
+def add(endpoint_path: str, tool: Tool, caller: Caller, raw_arguments: Mapping[str, Any]) -> Job:
+    """A call that is identical to an unfinished one joins that, and is not counted again."""
+    checked = to_jsonable_python(tool.signature.check(raw_arguments))
+    identity = [endpoint_path, tool.name, caller.user_id or caller.address, checked]
+    job, is_new = Job.objects.get_or_create(
+        fingerprint=hashing.digest(json.dumps(identity, sort_keys=True)),
+        finished_at=None,
+        defaults={
+            "user_id": caller.user_id,
+            "address": caller.address,
+            "language": caller.language,
+            "endpoint": endpoint_path,
+            "tool": tool.name,
+            "arguments": json.dumps(dict(raw_arguments)),
+            "may_run_again": tool.idempotent,
+        },
+    )
+    if not is_new:
+        caller.give_back()
+    return job
+
+
+def running_reply(job_id: str) -> bytes:
+    message = "The work goes on. Do not send the call again: call job_status with this job_id in a little while."
+    return orjson.dumps(Running(status="running", job_id=job_id, message=message))
+
+
+def queued() -> QuerySet[Job]:
+    return Job.objects.filter(status=Job.Status.QUEUED).order_by("created_at")
+
+
+def claim_next() -> Job | None:
+    """The oldest job of someone who has none running, so that one person's pile does not hold up the rest."""
+    busy = Job.objects.filter(status=Job.Status.RUNNING, user__isnull=False).values("user")
+    while oldest := queued().first():
+        job = queued().exclude(user__in=busy).first() or oldest
+        unclaimed = queued().filter(pk=job.pk, runs=job.runs)
+        job.runs += 1
+        if unclaimed.update(status=Job.Status.RUNNING, runs=job.runs, alive_at=timezone.now()):
+            return job
+    return None
+
+
+def recover() -> None:
+    """Deal with the jobs whose worker has died."""
+    orphans = Job.objects.filter(status=Job.Status.RUNNING, alive_at__lt=timezone.now() - DEAD_AFTER)
+    if orphans.exists():
+        orphans.filter(may_run_again=True, runs__lt=MOST_RUNS).update(status=Job.Status.QUEUED)
+        message = "The job was interrupted, and may have done part of its work. Check before sending it again."
+        finish(orphans, Job.Status.INTERRUPTED, message)
+
+
+def cancel(jobs: QuerySet[Job]) -> int:
+    """A running one stops at its next report of progress."""
+    return finish(jobs.filter(finished_at=None), Job.Status.CANCELLED, "The job was cancelled.")
+
+
+def finish(jobs: QuerySet[Job], status: Job.Status, outcome: str, **more: object) -> int:
+    return jobs.update(status=status, outcome=outcome, arguments="", finished_at=timezone.now(), **more)

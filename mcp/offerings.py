@@ -1,0 +1,99 @@
+"""What tools, resources and prompts share: a typed function that describes itself, and a gate that its calls pass."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.utils import translation
+from django_stubs_ext import StrOrPromise
+
+from mcp.callers import Caller
+from mcp.jsonrpc import Json
+from mcp.schemas import resolved
+from mcp.signatures import Signature
+
+Gate = Callable[["Offering", Any], None]
+"""Called with what is asked for and the caller. It raises to refuse."""
+
+Completer = TypeVar("Completer", bound=Callable[[Any, str], Iterable[str]])
+
+
+def no_gate(offering: "Offering", caller: Caller) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Offering:
+    function: Callable[..., Any]
+    signature: Signature
+    name: str
+    title: StrOrPromise
+    description: str
+    needs: str | None = None
+    metered: bool = True
+    trial: bool = False
+    gate: Gate = no_gate
+
+    def describe(self) -> Json:
+        return {"name": self.name, "title": str(self.title), "description": self.description}
+
+    @contextmanager
+    def admitting(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> Iterator[None]:
+        """A call that is refused or fails, at the gate or after it, gets back what it took of the caller's limits."""
+        with speaking_to(caller, raw_arguments.get("lang")):
+            try:
+                self.gate(self, caller)
+                yield
+            except BaseException:
+                caller.give_back()
+                raise
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Completable(Offering):
+    completers: dict[str, Callable[[Any, str], Iterable[str]]] = field(default_factory=dict)
+
+    def completes(self, argument: str) -> Callable[[Completer], Completer]:
+        """Declare a function that takes the caller and what is typed so far, and suggests values for an argument."""
+        if argument not in self.signature.input_schema["properties"]:
+            raise TypeError(f"{self.name} has no argument {argument!r}")
+
+        def declare(completer: Completer) -> Completer:
+            self.completers[argument] = completer
+            return completer
+
+        return declare
+
+    def suggest(self, caller: Caller, argument: str, typed: str) -> list[str]:
+        """An argument whose type lists its values needs no function."""
+        schema = self.signature.input_schema
+        with replace(self, metered=False).admitting(caller, {}):
+            if argument in self.completers:
+                return list(self.completers[argument](caller, typed))
+            listed = map(str, resolved(schema["properties"].get(argument, {}), schema).get("enum", ()))
+            return [value for value in listed if value.casefold().startswith(typed.casefold())]
+
+
+def described(function: Callable[..., Any], title: StrOrPromise | None) -> dict[str, Any]:
+    """The fields of an `Offering` that follow from its function."""
+    description = inspect.getdoc(function)
+    if not description:
+        raise TypeError(f"{function.__name__} needs a docstring: it tells the model when to use it")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{function.__name__} runs in a thread, so it has to be a plain function, not async")
+    return {
+        "function": function,
+        "signature": Signature(function),
+        "name": function.__name__,
+        "title": function.__name__.replace("_", " ").capitalize() if title is None else title,
+        "description": " ".join(description.split()),
+    }
+
+
+def speaking_to(caller: Caller, asked: object = None) -> AbstractContextManager[object]:
+    if asked is not None and any(asked == code for code, _ in settings.LANGUAGES):
+        caller.language = str(asked)
+    return nullcontext() if caller.language == settings.LANGUAGE_CODE else translation.override(caller.language)
