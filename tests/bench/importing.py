@@ -85,7 +85,9 @@ class Visitors:
             thread.join()
         for name, seconds in waits.items():
             if seconds:
-                print(f"    {len(seconds)} {name}: median {statistics.median(seconds):.3f} s, worst {max(seconds):.2f} s")
+                print(
+                    f"    {len(seconds)} {name}: median {statistics.median(seconds):.3f} s, worst {max(seconds):.2f} s"
+                )
         print(f"    {len(failures)} failed", *failures[:3], sep="\n    ")
         assert not failures
 

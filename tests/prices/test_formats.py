@@ -64,6 +64,7 @@ def yml(offer, doctype="", head=""):
     "content",
     [
         pytest.param(RSS, id="rss"),
+        pytest.param(f"\r\n {RSS}", id="rss after a blank line"),
         pytest.param(ATOM, id="atom"),
         pytest.param(TSV, id="tsv"),
         *(pytest.param(YML.format(name).encode(name), id=name) for name in ("utf-8", "utf-16", "windows-1251")),
@@ -136,6 +137,7 @@ BOMB = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 1
     [
         (yml("<name>&e10;</name><price>5</price>", f"<!DOCTYPE yml_catalog [{BOMB}]>"), "XML is broken"),
         (RSS[:-20], "XML is broken"),
+        (YML.format("utf-8").encode("cp1251"), "declare the encoding"),
         (yml("<a>" * 100 + "</a>" * 100), "nested too deeply"),
         (yml("<name>Sare</name><price>5</price>", head='<currency id="UAH" rate="1"/>'), "'UAH'"),
         (RSS.replace("19.50 MDL", "19.50 EUR"), "'EUR'"),

@@ -36,6 +36,9 @@ def parts(file: TextFile, items: Collection[str] = ()) -> Iterator[Part]:
     names: list[str] = []
     item_depth = size = 0
     with file.path.open("rb") as source:
+        # Shops' templates often leave a blank line before the declaration, where XML allows none.
+        start = source.read(4096)
+        source.seek(len(start) - len(start.lstrip()))
         try:
             # libxml2 itself limits how far entities may expand, and how long a text may be.
             for event, element in etree.iterparse(
@@ -60,4 +63,6 @@ def parts(file: TextFile, items: Collection[str] = ()) -> Iterator[Part]:
                     while (earlier := element.getprevious()) is not None:
                         element.getparent().remove(earlier)
         except etree.XMLSyntaxError as error:
-            raise Unreadable(f"the XML is broken: {' '.join(error.msg.split())[:200]!r}") from None
+            cause = " ".join(error.msg.split())[:200]
+            cure = " Its first line has to declare the encoding that it is saved in." * ("encoding" in cause)
+            raise Unreadable(f"the XML is broken: {cause!r}.{cure}") from None

@@ -39,8 +39,10 @@ def shown(cell: Cell) -> str:
 
 def text(cell: Cell) -> str:
     """Without the characters that could steer a terminal. Marks for "no value" give the empty text."""
-    if isinstance(cell, Decimal):
+    if not isinstance(cell, str):
         return str(cell)
+    if not cell:
+        return ""
     if not cell.isprintable():
         cell = _CONTROLS.sub(" ", _INVISIBLE.sub("", cell)).replace("\u00a0", " ")
     cell = unicodedata.normalize("NFC", cell).strip()
@@ -50,6 +52,8 @@ def text(cell: Cell) -> str:
 def code(cell: Cell) -> str:
     """A SKU or barcode, without what spreadsheets add to keep it from becoming a number, or once it has."""
     written = text(cell)
+    if written.isdecimal():
+        return written
     if guarded := _AS_TEXT.fullmatch(written):
         return guarded[1]
     return whole if (whole := written.removeprefix("'").removesuffix(".0")).isdecimal() else written

@@ -24,6 +24,14 @@ T = TypeVar("T")
 MOST_SHOPS = 10_000
 LONGEST = {"name": 500, "shop": 100, "sku": 200, "barcode": 200, "brand": 200, "category": 500}
 
+_DETAILS: dict[str, Callable[[Cell], object]] = {
+    "sku": cells.code,
+    "barcode": cells.barcode,
+    "brand": cells.text,
+    "category": cells.text,
+    "in_stock": cells.in_stock,
+    "url": cells.address,
+}
 _TOTALS = {"total", "grand total", "subtotal", "total general", "итого", "всего", "разом", "всього", "усього"}
 
 
@@ -97,30 +105,21 @@ class Reader:
         amount, old_price = self._prices(given, record.line)
         if currency := cells.text(given.get("currency", "")):
             currencies.require_ours(currency, f"{self._feed.place} {record.line}")
-        quantity = amount.per or cells.text(given.get("quantity", ""))
-        row = Row(
-            line=record.line,
-            shop=self._shop(cells.text(given.get("shop", ""))),
-            date=day,
-            name=name,
-            price=amount.hundredths,
-            old_price=old_price,
-            sku=cells.code(given.get("sku", "")),
-            barcode=cells.barcode(given.get("barcode", "")),
-            brand=cells.text(given.get("brand", "")),
-            category=cells.text(given.get("category", "")),
-            in_stock=cells.in_stock(given.get("in_stock", "")),
-            url=cells.address(given.get("url", "")),
-        )
+        shop = self._shop(cells.text(given.get("shop", "")))
+        row = Row(record.line, shop, day, name, amount.hundredths, old_price)
+        for detail, cell in given.items():
+            if read := _DETAILS.get(detail):
+                setattr(row, detail, read(cell))
         for detail, longest in LONGEST.items():
             if len(getattr(row, detail)) > longest:
                 raise BadRow(f"its {detail} is longer than {longest} characters.")
-        row.quantity = read_quantity(quantity[:100], name) if quantity else None
+        if quantity := amount.per or cells.text(given.get("quantity", "")):
+            row.quantity = read_quantity(quantity[:100], name)
         return row
 
     def _prices(self, given: Mapping[str, Cell], line: int) -> tuple[Amount, int | None]:
         """What one pays, and the higher price that it replaces."""
-        price, sale, old = (self._amount(given.get(name, ""), line) for name in PRICE_FIELDS)
+        price, sale, old = [self._amount(given[name], line) if name in given else None for name in PRICE_FIELDS]
         if sale and (not price or sale.hundredths < price.hundredths):
             price, old = sale, old or price
         if not price:

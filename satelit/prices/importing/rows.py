@@ -13,7 +13,7 @@ def fingerprint(*parts: object) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Row:
     """One price, as it was understood. Money is in hundredths."""
 

@@ -3,11 +3,11 @@
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
 from functools import lru_cache
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from satelit.prices.importing.report import Report
 from satelit.prices.importing.rows import Row, fingerprint
@@ -15,6 +15,10 @@ from satelit.prices.money import as_number
 from satelit.prices.spelling import fold
 
 _shop_key = lru_cache(maxsize=4096)(fold)
+# A tuple is pickled several times faster than an object.
+_values = attrgetter(*(field.name for field in fields(Row)))
+
+_LOW_BITS = (1 << 48) - 1
 
 
 @dataclass(slots=True)
@@ -33,6 +37,7 @@ class SortedRows:
     def __init__(self) -> None:
         # With no name, SQLite spills to a temporary file that vanishes with the process.
         self._scratch = sqlite3.connect("")
+        self._scratch.execute("PRAGMA cache_size = -16000")
         self._scratch.execute("CREATE TABLE rows (label, shop, key, sku, day, sold_out, price, row)")
 
     def close(self) -> None:
@@ -44,7 +49,7 @@ class SortedRows:
         self._scratch.execute("CREATE INDEX by_sku ON rows (shop, sku, key) WHERE sku != ''")
 
     def in_file_order(self) -> Iterator[Row]:
-        return (pickle.loads(row) for (row,) in self._scratch.execute("SELECT row FROM rows ORDER BY rowid"))
+        return (Row(*pickle.loads(row)) for (row,) in self._scratch.execute("SELECT row FROM rows ORDER BY rowid"))
 
     def listings(self, report: Report) -> Iterator[Listing]:
         """Offers of one name come together, whatever their shops. Of one day's rows, the cheapest in stock counts."""
@@ -54,7 +59,7 @@ class SortedRows:
             FROM rows this ORDER BY label, shop, key, day, sold_out, price, rowid
         """)
         for (label, shop_key, key, alone), group in groupby(entries, itemgetter(0, 1, 2, 3)):
-            rows = (pickle.loads(entry[-1]) for entry in group)
+            rows = (Row(*pickle.loads(entry[-1])) for entry in group)
             kept = next(rows)
             prices = {kept.date: kept.price}
             for row in rows:
@@ -79,7 +84,9 @@ class SortedRows:
 def _entry(row: Row) -> tuple[object, ...]:
     label, shop_key = fingerprint(fold(row.name)), _shop_key(row.shop)
     key = fingerprint(label, shop_key, row.sku or row.url, row.barcode, row.brand.casefold(), row.quantity)
-    return label, shop_key, key, row.sku, row.date.toordinal(), not row.in_stock, row.price, pickle.dumps(row)
+    # Offers are stored in the order of their labels. Keys that begin alike spare their index a random write each.
+    key = label & ~_LOW_BITS | key & _LOW_BITS
+    return label, shop_key, key, row.sku, row.date.toordinal(), not row.in_stock, row.price, pickle.dumps(_values(row))
 
 
 def _conflict(row: Row, kept: Row, place: str) -> str:

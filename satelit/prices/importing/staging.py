@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from copy import copy
 from datetime import date
 from itertools import count, islice
 from operator import attrgetter
@@ -20,8 +19,11 @@ from satelit.prices.search.weights import weigh
 from satelit.prices.sizes import size_in
 
 BATCH = 250
+CHANGES_AT_ONCE = 10 * BATCH
 
+_CHANGE_COLUMNS = ["offer_number", "date", "price"]
 _OFFER_COLUMNS = [field.attname for field in Offer._meta.fields if field.name not in ("id", "since", "until")]
+_measured = attrgetter("name", "quantity", "price")
 _offer_values = attrgetter(*_OFFER_COLUMNS)
 _indexed = attrgetter("name", "brand", "product_id")
 
@@ -29,6 +31,7 @@ _indexed = attrgetter("name", "brand", "product_id")
 class Staging:
     def __init__(self, draft: Draft, file: SortedRows, report: Report, *, sample: bool) -> None:
         self._draft, self._file, self._report, self._sample = draft, file, report, sample
+        self._blank = Offer()
         self._shops = {shop.key: shop for shop in Shop.objects.filter(is_sample=sample)}
         self._matcher = matching.Matcher(
             draft, set(Shop.objects.exclude(is_sample=sample).values_list("pk", flat=True))
@@ -77,18 +80,19 @@ class Staging:
             draft.retire(PriceChange.objects.filter(pk__in=void_changes))
             draft.add(Offer, _OFFER_COLUMNS, offers)
             draft.add(Term, ["word", "product_number", "offer_number", "weight"], terms)
+            draft.add(PriceChange, _CHANGE_COLUMNS, new_changes[:CHANGES_AT_ONCE])
         # A file of many dates can bring any number of changes to one batch.
-        for start in range(0, len(new_changes), 10 * BATCH):
+        for start in range(CHANGES_AT_ONCE, len(new_changes), CHANGES_AT_ONCE):
             with draft.brief_write():
-                draft.add(PriceChange, ["offer_number", "date", "price"], new_changes[start : start + 10 * BATCH])
+                draft.add(PriceChange, _CHANGE_COLUMNS, new_changes[start : start + CHANGES_AT_ONCE])
 
     def _next_version(self, old: Offer | None, listing: Listing) -> Offer:
         row = listing.latest
         if old:
-            offer, seen = copy(old), _days_seen(old)
+            offer, seen = _copy(old), _days_seen(old)
             self._report.compare(row.name, old.price, row.price)
         else:
-            offer = Offer(number=next(self._offer_numbers), shop_id=self._shops[listing.shop_key].pk)
+            offer = _copy(self._blank, number=next(self._offer_numbers), shop_id=self._shops[listing.shop_key].pk)
             seen = DaysSeen(row.date)
             self._report.new_offers += 1
         seen = seen.including(listing.prices)
@@ -100,11 +104,12 @@ class Staging:
         offer.price, offer.old_price, offer.in_stock = row.price, row.old_price, row.in_stock
         for detail in ("sku", "barcode", "brand", "category", "url"):
             setattr(offer, detail, getattr(row, detail) or getattr(offer, detail))
-        size = row.quantity or size_in(row.name)
         offer.quantity = str(row.quantity or "")
-        offer.size, offer.unit, offer.unit_price = (
-            (size.as_on_a_label(), size.unit, size.unit_price(row.price)) if size else ("", "", None)
-        )
+        if not old or _measured(old) != _measured(offer):
+            size = row.quantity or size_in(row.name)
+            offer.size, offer.unit, offer.unit_price = (
+                (size.as_on_a_label(), size.unit, size.unit_price(row.price)) if size else ("", "", None)
+            )
         matching.mark(offer, old, only_of_its_name=listing.only_of_its_name)
         return offer
 
@@ -123,8 +128,12 @@ class Staging:
         for pk, number, day, price in changes.values_list("pk", "offer_number", "date", "price"):
             stored[number][day, price] = pk
 
-        added, void = [], []
+        added: list[tuple[int, date, int]] = []
+        void = []
         for old, new, readings in moved:
+            if not old and len(readings) == 1:
+                added += [(new.number, *change) for change in readings.items()]
+                continue
             before = stored[new.number]
             after = history.revised(dict(before.keys()), _days_seen(old) if old else None, readings).items()
             fresh = [(new.number, *change) for change in after if change not in before]
@@ -134,6 +143,13 @@ class Staging:
             redated = {price for day, price in before if (day, price) not in after}
             self._report.price_changes += sum(price not in redated for _, _, price in fresh) - (not old)
         return added, void
+
+
+def _copy(offer: Offer, **changes: int) -> Offer:
+    """A model's own ways to be made or copied take as long as storing it."""
+    twin = object.__new__(Offer)
+    twin.__dict__ = offer.__dict__ | changes
+    return twin
 
 
 def _days_seen(offer: Offer) -> DaysSeen:
