@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -13,7 +14,10 @@ def test_denying_tells_the_client_and_issues_nothing(url, app, browser):
     assert not Code.objects.exists()
 
 
-def test_consent_is_asked_every_time(app, browser, tokens):
+@pytest.mark.parametrize("redirect_uri", [CALLBACK, "http://127.0.0.1:9/"])
+def test_consent_is_asked_every_time(url, browser, redirect_uri):
+    app = App(url, redirect_uri=redirect_uri).register()
+    app.connect(browser)
     assert Page(browser.open(app.authorize_url())).form("decision")
 
 
@@ -21,8 +25,18 @@ def test_a_famous_name_stands_below_the_real_host_in_punycode(url, browser):
     app = App(url, redirect_uri="https://сlaude.example/callback").register(client_name="<b>Claude</b>")
     response = browser.open(app.authorize_url())
     assert "<b>Claude" not in response.text
-    text = Page(response).text
-    assert text.index("xn--laude-0ye.example") < text.rindex("<b>Claude</b>")
+    heading, _, below = response.text.partition("<h1")[2].partition("</h1>")
+    assert "xn--laude-0ye.example" in heading
+    assert "Claude" not in heading
+    assert "&lt;b&gt;Claude" in below
+
+
+def test_the_screen_loads_nothing_from_another_host_not_even_the_apps_logo(url, browser):
+    app = App(url).register(logo_uri="https://logos.example/a.png")
+    response = browser.open(app.authorize_url())
+    assert "default-src 'self'" in response.headers["content-security-policy"]
+    addresses = re.findall(r'(?:src|href)="([^"]*)"', response.text)
+    assert {response.url.join(address).netloc for address in addresses} == {response.url.netloc}
 
 
 def test_only_a_destination_on_this_computer_gets_the_warning(url, app, browser):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oauth.clients import fetching
-from oauth.models import Attempt, Client
+from oauth.models import Attempt, Client, Copy
 from tests.support.app import CALLBACK, App
 from tests.support.browser import Page
-from tests.support.documents import DOCUMENT, KEYS, document, key_set, rsa_key
+from tests.support.documents import DOCUMENT, KEYS, SigningApp, document, key_set, rsa_key
 from tests.support.strategies import almost_urls, json_values
 
 MINUTE = timedelta(minutes=1)
@@ -89,6 +89,7 @@ def test_a_bad_document_is_refused_and_not_remembered(app, web, content):
     web.publish(DOCUMENT, content)
     assert outcome(app) == "document_invalid"
     assert not Client.objects.exists()
+    assert not Copy.objects.exists()
     web.publish(DOCUMENT, document())
     assert outcome(app) == "ok"
 
@@ -177,8 +178,8 @@ def test_an_address_that_names_ever_new_documents_hits_a_cap_while_known_clients
     assert outcome(app) == "ok"
 
 
-def test_the_token_endpoint_fetches_nothing_for_a_client_that_it_does_not_know(app, web):
-    assert app.refresh("any").status_code == 401
+def test_the_token_endpoint_fetches_nothing_for_a_client_that_it_does_not_know(url, app, web):
+    assert app.refresh("any").status_code == SigningApp(url, DOCUMENT).refresh("any").status_code == 401
     assert not web.connections
 
 

@@ -5,6 +5,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import KeySet
 
+from satelit.accounts.models import User
 from tests.support.app import callback_parameters
 from tests.support.browser import Page
 
@@ -33,6 +34,12 @@ def test_openid_alone_yields_a_token_for_userinfo_only(app, make_user, browser_o
     assert app.mcp(tokens).send("tools/list").status_code == 401
     app.post("revoke", token=tokens["access_token"])
     assert userinfo(app, tokens["access_token"]).status_code == 401
+
+
+def test_userinfo_checks_the_account(app, browser):
+    token = app.connect(browser, scope="openid", resource=None)["access_token"]
+    User.objects.update(is_active=False)
+    assert userinfo(app, token).status_code == 401
 
 
 def test_neither_an_mcp_token_nor_an_id_token_opens_anything_else(app, browser):

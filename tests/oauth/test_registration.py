@@ -1,4 +1,5 @@
 from datetime import timedelta
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 import pytest
@@ -145,6 +146,13 @@ def test_an_address_registers_ten_an_hour(new_app, clock):
     assert Client.objects.count() == 10
     clock.shift(timedelta(seconds=int(refused.headers["retry-after"])))
     assert new_app.try_register().status_code == 201
+
+
+def test_an_address_of_a_hosted_assistant_registers_a_hundred_times_as_many(clock, new_app, settings):
+    settings.PROXY_HOPS, settings.REGISTRATIONS_PER_HOUR = 1, 1
+    settings.SHARED_NETWORKS = [ip_network("198.51.100.200/32")]
+    statuses = [new_app.try_register({"X-Forwarded-For": "198.51.100.200"}).status_code for _ in range(101)]
+    assert statuses == [201] * 100 + [429]
 
 
 def test_an_approved_registration_no_longer_counts_but_only_once(clock, new_app, browser, settings):
