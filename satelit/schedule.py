@@ -16,7 +16,7 @@ from django.utils import timezone
 from mcp.jobs import queue, running
 from mcp.models import AnsweredCall, Job
 from oauth import counters, pruning
-from satelit.endpoints import app_modules, by_path
+from satelit import endpoints
 from satelit.mail import delivery
 from satelit.models import ChoreRun
 from satelit.plans.models import Opened, Usage
@@ -53,7 +53,7 @@ CHORES = [Chore(prune, timedelta(hours=1)), Chore(delivery.deliver_due, delivery
 
 @cache
 def chores() -> dict[str, Chore]:
-    listed = [*CHORES, *(chore for module in app_modules("schedule") for chore in module.CHORES)]
+    listed = [*CHORES, *(chore for module in endpoints.app_modules("schedule") for chore in module.CHORES)]
     return {chore.name: chore for chore in listed}
 
 
@@ -81,4 +81,4 @@ def run(name: str) -> None:
 
 
 def run_job(job: Job) -> None:
-    running.run(job, by_path.get(job.endpoint))
+    running.run(job, endpoints.by_path.get(job.endpoint))
