@@ -36,6 +36,10 @@ class Draft(Pace):
     """Nobody sees what is added or retired here until `publish`."""
 
     def __init__(self) -> None:
+        if connection.vendor == "sqlite":
+            with connection.cursor() as cursor:
+                # In KiB. A batch touches more pages than the usual cache holds, and would write them several times.
+                cursor.execute("PRAGMA cache_size = -24000")
         self.discard_unpublished()
         self.edition = Edition.objects.create().pk
 

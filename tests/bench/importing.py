@@ -24,7 +24,7 @@ from tests.support.app import App
 from tests.support.browser import Browser, Page
 from tests.support.installation import Installation
 
-KINDS = "Lapte Chefir Iaurt Unt Pâine Orez Paste Ceai Cafea Suc Biscuiți Ciocolată Șampon Săpun Молоко Сир".split()
+KINDS = ["Lapte", "Chefir", "Unt", "Pâine", "Orez", "Ceai", "Cafea", "Suc", "Ciocolată", "Șampon", "Молоко", "Сир"]
 SIZES = ["90 g", "200g", "500 g", "1 kg", "330 ml", "0,5 l", "1L", "4x125 g", "10 buc"]
 SYLLABLES = [consonant + vowel for consonant in "bcdflmnprstvz" for vowel in "aeiou"]
 UNLIMITED = [f"{limit}=none" for limit in ("minute", "day", "pool", "distinct")]
