@@ -42,7 +42,11 @@ def load() -> str:
 
 def remove() -> str:
     with sole_writer():
-        return "The sample catalogue was removed." if shops.remove_samples() else "There is no sample catalogue."
+        draft = Draft()
+        with draft.brief_write():
+            draft.publish()  # A new edition is what tells the running workers.
+            removed = shops.remove_samples()
+    return "The sample catalogue was removed." if removed else "There is no sample catalogue."
 
 
 def _goods() -> list[dict[str, str]]:

@@ -14,6 +14,7 @@ from satelit.prices.importing import amounts, cells, dates
 from satelit.prices.importing.cells import Ambiguous, BadRow
 from satelit.prices.search.queries import wanted_words
 from satelit.prices.search.weights import weigh
+from satelit.prices.search.words import LINKS
 from satelit.prices.sizes import read_quantity, size_in
 
 JUMBLE = st.text() | st.lists(st.sampled_from([*"0123456789 .,-/x%:eEİı٣²", "kg", "ml", "mai", "lei"])).map("".join)
@@ -56,7 +57,7 @@ def test_any_text_is_read_or_refused_and_a_name_finds_itself(text):
             read(text)
     for size in (size_in(text), read_quantity(text, "")):
         assert size is None or size.unit_price(100) >= 0
-    assert set(wanted_words(text[:50])) <= weigh(text[:50], "").keys()
+    assert {word.text for word in wanted_words(text[:50])} - LINKS <= weigh(text[:50], "").keys()
 
 
 @pytest.mark.parametrize(

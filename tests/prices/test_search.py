@@ -52,16 +52,15 @@ def test_diacritics_case_sizes_and_percents_may_be_spelt_any_way(importer, searc
             assert {product["min_price"] for product in search(query)} == prices, query
 
 
-def test_the_thing_itself_comes_before_things_that_mention_it_in_every_sort(importer, search):
+def test_the_thing_itself_comes_first_and_is_alone_in_an_order_by_price(importer, search):
     importer.prices(SHELF)
 
     def prices(**sort):
         return [product["min_price"] for product in search("lapte", **sort)]
 
-    assert prices()[:2] == [10.5, 16.95]
-    assert prices()[-1] == 12
-    assert prices(sort="price") == [10.5, 16.95, 25, 60, 12]
-    assert prices(sort="unit_price") == [16.95, 10.5, 25, 60, 12]
+    assert prices() == [10.5, 16.95, 25, 30, 60, 12]
+    assert prices(sort="price") == [10.5, 16.95, 25, 30]
+    assert prices(sort="unit_price") == [16.95, 10.5, 25, 30]
 
 
 def test_the_unit_price_follows_the_quantity_that_the_price_is_for(importer, search):

@@ -1,80 +1,90 @@
-"""Finding and ordering products in the index. Only whole numbers are compared, so no collation has a say."""
+"""Finding and ordering products. Only sets and whole numbers are compared, so no database has a say."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
-from oauth import counters
-from oauth.prepared import Statement
-from satelit.prices.models.editions import is_published
-from satelit.prices.products import OFF_SALE, last_stale_day
-from satelit.prices.search.weights import THE_THING_ITSELF
+from pyroaring import BitMap
+
+from satelit.prices.search import index as indexes
+from satelit.prices.search import offers
+from satelit.prices.search.queries import Query, understand
+from satelit.prices.search.words import Word
 
 Sort = Literal["relevance", "price", "unit_price"]
-
-_COUNT = Statement("SELECT COUNT(*) FROM (SELECT 1 FROM prices_term WHERE word = :word LIMIT 20000) AS uses")
-_DEARER_THAN_ANYTHING = 10**18
 
 
 class Ranking(NamedTuple):
     found: int
     ids: list[int]
+    query: Query
+    right: int = 0
+    """How many, from the first on, are what was asked for. If none is, all only mention it or are akin to it."""
 
 
-def rank(words: Sequence[str], sort: Sort, shop_id: int | None, first: int) -> Ranking:
-    """The `first` products with an offer that has every word, and how many there are in all."""
-    if not words:
-        return Ranking(0, [])
-    if len(words) > 1:
-        hour = counters.this_hour().start
-        words = sorted(words, key=lambda word: _uses(word, hour))
-    rows = _statement(len(words), sort, in_one_shop=shop_id is not None).rows(
-        **{f"word{place}": word for place, word in enumerate(words)},
-        shop=shop_id,
-        stale=None if sort == "relevance" else last_stale_day(),
-        first=first,
-    )
-    return Ranking(rows[0][1] if rows else 0, [row[0] for row in rows])
+def rank(words: Sequence[Word], sort: Sort, shop_id: int | None, first: int) -> Ranking:
+    """The `first` products that have every part of the query, and how many there are in all.
 
+    An order by price has only the best group, or the cheapest milk would be a bar of milk chocolate.
+    """
+    index = indexes.current()
+    query = understand(index, words)
+    if not query.parts:
+        return Ranking(0, [], query)
+    hits = query.parts[0].match.all
+    for part in query.parts[1:]:
+        hits = hits & part.match.all
+    if shop_id is not None:
+        hits = offers.sold_in(index, shop_id, hits)
+    if not hits:
+        return Ranking(0, [], query)
 
-@lru_cache(maxsize=10_000)
-def _uses(word: str, hour: int) -> int:
-    """Starting from the rarest word is quickest. The count changes no result, so it may be an hour old."""
-    return int(_COUNT.row(word=word)[0])
-
-
-@lru_cache(maxsize=128)
-def _statement(word_count: int, sort: Sort, *, in_one_shop: bool) -> Statement:
-    terms = [f"term{place}" for place in range(word_count)]
-    conditions = [f"{term}.word = :word{place} AND {is_published(term)}" for place, term in enumerate(terms)]
-    conditions += [
-        f"{term}.product_number = term0.product_number AND {term}.offer_number = term0.offer_number"
-        for term in terms[1:]
-    ]
-    # The unary plus keeps SQLite from walking through the whole shop.
-    eligible = is_published("offer") + " AND +offer.shop_id = :shop" * in_one_shop
-    if in_one_shop:
-        conditions.append(
-            f"EXISTS (SELECT 1 FROM prices_offer offer WHERE offer.product_id = term0.product_number AND {eligible})"
-        )
-    by_price = ""
+    groups, right_ones = _groups(query, hits)
+    place, best = next((place, group & hits) for place, group in enumerate(groups) if group.intersect(hits))
+    right = len(best) if place < right_ones else 0
     if sort != "relevance":
-        by_price = f"""
-            score < {THE_THING_ITSELF},
-            (
-                SELECT CAST({OFF_SALE} AS BIGINT) * 2 * {_DEARER_THAN_ANYTHING}
-                    + COALESCE(offer.{sort}, {_DEARER_THAN_ANYTHING})
-                FROM prices_offer offer WHERE offer.product_id = hits.product AND {eligible}
-                ORDER BY {OFF_SALE}, offer.price, offer.number LIMIT 1
-            ),
-        """
-    # SQLite keeps the order of a CROSS JOIN.
-    return Statement(f"""
-        WITH hits AS MATERIALIZED (
-            SELECT term0.product_number AS product, MAX({" + ".join(f"{term}.weight" for term in terms)}) AS score
-            FROM {" CROSS JOIN ".join(f"prices_term {term}" for term in terms)}
-            WHERE {" AND ".join(conditions)}
-            GROUP BY term0.product_number
-        )
-        SELECT product, (SELECT COUNT(*) FROM hits) FROM hits ORDER BY {by_price} score DESC, product LIMIT :first
-    """)
+        return Ranking(len(best), offers.cheapest(index, best, sort, shop_id, first), query, right)
+
+    closest = [each for part in query.parts for each in part.closest]
+    leading = [] if query.head else [part.match.itself | part.match.brand for part in query.parts]
+    preferences = [*leading, *(part.match.named for part in query.parts), *query.wishes, *closest]
+    by_length = list((query.head or query.parts[0]).match.by_length.values())
+    ordered = (
+        product
+        for group in _split(hits, groups)
+        for equals in _preferred(group, preferences)
+        for same_length in _split(equals, by_length)
+        for product in same_length
+    )
+    return Ranking(len(hits), list(islice(ordered, first)), query, right)
+
+
+def _groups(query: Query, hits: BitMap) -> tuple[list[BitMap], int]:
+    """From the best to the worst, and how many of them are what was asked for."""
+    matches = [part.match for part in query.parts]
+    if query.head:
+        head = query.head.match
+        # "Milk Mark" is a brand, though "milk" is a thing.
+        branded = [hits & match.brand for match in matches if match is not head and match.brand.intersect(head.brand)]
+        itself = head.itself | (head.brand & branded[0]) if branded else head.itself
+        return [itself, head.akin, head.brand, head.beside, head.named, hits], 3 if query.is_qualified else 1
+    return [BitMap.intersection(hits, *(match.named for match in matches)), hits], 1
+
+
+def _split(products: BitMap, groups: Sequence[BitMap]) -> Iterator[BitMap]:
+    """Each product with the first group that has it."""
+    for group in groups:
+        if some := products & group:
+            yield some
+            if not (products := products - some):
+                return
+    yield products
+
+
+def _preferred(products: BitMap, preferences: Sequence[BitMap]) -> Iterator[BitMap]:
+    for place, preference in enumerate(preferences):
+        if 0 < products.intersection_cardinality(preference) < len(products):
+            yield from _preferred(products & preference, preferences[place + 1 :])
+            yield from _preferred(products - preference, preferences[place + 1 :])
+            return
+    yield products

@@ -1,12 +1,24 @@
 """Names and queries as lists of comparable words. A rule added here applies to both."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from satelit.prices import sizes
-from satelit.prices.spelling import without_marks
+from satelit.prices.search.alphabets import in_one_alphabet
+from satelit.prices.spelling import plain_words, without_marks
 
 LONGEST_WORD = 40
+DENIED = "-"
+
+WITH = frozenset(plain_words("cu with с со з із зі"))
+PREPOSITIONS = WITH | frozenset(plain_words("de din în la pentru p pu pt of in for из для в на"))
+LINKS = PREPOSITIONS | frozenset(plain_words("și u and и та і"))
+"""They carry no meaning of their own, so they are neither indexed nor asked for."""
+
+_WITHOUT = frozenset(plain_words("fără f without no без"))
+_ADDED = frozenset(plain_words("adaos de added добавления додавання"))
+_DENYING = _WITHOUT | {"free"}
 
 _TOKEN = re.compile(
     rf"""
@@ -33,9 +45,34 @@ def words_of(text: str) -> list[Word]:
     return [_word(token) for token in _TOKEN.finditer(without_marks(text))]
 
 
+def with_denials(words: list[Word]) -> list[Word]:
+    """ "Fără zahăr" and "sugar free" are one word each, which a search for sugar does not find."""
+    if _DENYING.isdisjoint([word.text for word in words]):
+        return words
+    joined: list[Word] = []
+    denial: list[Word] = []
+    for word in words:
+        if word.text in _WITHOUT or (denial and word.text in _ADDED):
+            denial.append(word)
+            continue
+        if denial and word.written:
+            joined.append(Word(DENIED + word.text, " ".join(each.written for each in (*denial, word))))
+        elif word.text == "free" and joined and joined[-1].text.isalpha():
+            joined[-1] = Word(DENIED + joined[-1].text, f"{joined[-1].written} {word.written}")
+        else:
+            joined += [*denial, word]
+        denial = []
+    return joined + denial
+
+
+@lru_cache(maxsize=4096)
+def _lettered(written: str) -> Word:
+    return Word(in_one_alphabet(written).casefold(), written)
+
+
 def _word(token: re.Match[str]) -> Word:
     if letters := token["letters"]:
-        return Word(letters.casefold()[:LONGEST_WORD], letters)
+        return _lettered(letters[:LONGEST_WORD])
     if figure := token["figure"]:
         return Word(figure.replace(",", ".")[:LONGEST_WORD])
     if token["percent"]:

@@ -26,6 +26,10 @@ class SearchResult(TypedDict):
     pages: int
     found: int
     products: list[Summary]
+    corrected: NotRequired[dict[str, str]]
+    ignored: NotRequired[list[str]]
+    unmatched: NotRequired[list[str]]
+    only_related: NotRequired[bool]
     more: NotRequired[dict[str, Any]]
     sample: NotRequired[bool]
 
@@ -40,7 +44,8 @@ def search_prices(
     sort: Sort = "relevance",
 ) -> SearchResult:
     """Find products and their lowest shop prices by name, brand, size or percent, e.g. "lapte 2.5% 1l".
-    In every sort the thing itself precedes products that only mention it."""
+    In English, Romanian, Russian or Ukrainian. For the cheapest, use `sort`.
+    `only_related` means that none is the thing itself; no product has the `unmatched` words."""
     deepest = caller.allowed(PAGES)
     if deepest is not None and page > deepest:
         raise refusals.limit_reached(caller.plan, PAGES)
@@ -50,7 +55,7 @@ def search_prices(
     shop_id = _shop_id(shop) if shop else None
 
     per_page = min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
-    found, ids = rank(words, sort, shop_id, first=page * per_page)
+    found, ids, understood, right = rank(words, sort, shop_id, first=page * per_page)
     pages = max(1, -(-found // per_page))
     products = summaries(ids[(page - 1) * per_page :], shop_id)
     shown.note(caller, (product["id"] for product in products))
@@ -62,6 +67,14 @@ def search_prices(
         "found": found,
         "products": products,
     }
+    if understood.corrected:
+        result["corrected"] = understood.corrected
+    if understood.ignored:
+        result["ignored"] = understood.ignored
+    if understood.unmatched:
+        result["unmatched"] = understood.unmatched
+    if found and not right:
+        result["only_related"] = True
     if result["pages"] < pages:
         result["more"] = refusals.more(caller.plan, shown=result["pages"] * per_page, found=found)
     if products and "sample" in products[0]:

@@ -1,0 +1,54 @@
+"""Latin and Cyrillic: words that mix the two, and the ways to write a word in the other one."""
+
+import re
+
+_LATIN_TWINS, _CYRILLIC_TWINS = "ABCEHIKMOPTXYaceiopxy", "АВСЕНІКМОРТХУасеіорху"
+_TO_LATIN = str.maketrans(_CYRILLIC_TWINS, _LATIN_TWINS)
+_TO_CYRILLIC = str.maketrans(_LATIN_TWINS, _CYRILLIC_TWINS)
+_LATIN = re.compile("[A-Za-z]")
+
+
+def _table(rules: str) -> dict[str, list[str]]:
+    return {sound: spellings.split(",") for sound, spellings in (rule.split(":") for rule in rules.split())}
+
+
+# The likeliest spelling comes first. Words arrive without marks, so й is и, ё is е and ї is і.
+_IN_LATIN = _table("""
+    а:a,u б:b,bb в:v,w г:g,h,gh,gg ґ:g д:d,dd е:e,ye,ie,yo,a є:e,ye,ie ж:j,zh,g з:z,s,zz и:i,y,ee,ea,j,ie і:i,y,ee
+    к:k,c,ck,ch,q,cc л:l,ll м:m,mm н:n,nn о:o п:p,pp р:r,rr с:s,c,ss т:t,tt,th у:u,oo,ou,w ф:f,ff,ph х:h,kh,ch
+    ц:ts,t,c,z,zz ч:ch,c,ci,tch ш:sh,s,sch,ch щ:shch,sch,sc ъ: ы:y,i,a ь: э:e,a ю:yu,iu,u,ju я:ya,ia,ja,ea,a
+    кс:x,ks,cs,cks кв:kv,qu,cv дж:j,g,dzh,dj аи:ai,i,ay,y,ei еи:ei,a,ay,ey,ai ии:iy,y,ii,i,ij ыи:yy,y,yi,ii
+""")
+_IN_CYRILLIC = _table("""
+    a:а b:б c:к,ц,ч,с d:д e:е,э,є f:ф g:г,дж h:х,г i:и,і,ы j:ж,и,дж k:к l:л,ль m:м n:н,нь o:о p:п q:к r:р,рь s:с,ш,сь
+    t:т,ц,ть u:у,ю v:в w:в x:кс,х y:и,ы,ии,ыи,і z:з shch:щ sch:щ,ш sh:ш,щ ch:ч,к,х zh:ж kh:х ts:ц,тс,тьс ck:к
+    ya:я,ья ia:я,ия,иа,ія ja:я,жа yu:ю iu:ю,иу ju:ю,жу yo:е,ио ye:е,є,ые ph:ф oo:у,оо ee:и,ее
+""")
+_SOUND = re.compile("|".join(sorted(_IN_LATIN | _IN_CYRILLIC, key=len, reverse=True)) + "|.")
+
+
+def is_cyrillic(word: str) -> bool:
+    return "а" <= word[-1] <= "ӿ"
+
+
+def in_one_alphabet(word: str) -> str:
+    """Names are typed on two keyboards, so "Сeai" may start with a Cyrillic letter."""
+    if not _LATIN.search(word):
+        return word
+    if (latin := word.translate(_TO_LATIN)).isascii():
+        return latin
+    cyrillic = word.translate(_TO_CYRILLIC)
+    return word if _LATIN.search(cyrillic) else cyrillic
+
+
+def in_the_other_alphabet(word: str, most: int) -> list[str]:
+    """The likeliest first. Most are no word at all: the index and the vocabulary say which are."""
+    table = _IN_LATIN if is_cyrillic(word) else _IN_CYRILLIC
+    choices = [table.get(sound, [sound]) for sound in _SOUND.findall(word)]
+    if table is _IN_LATIN and len(word) > 3 and word[-1] not in "аеиіоуыэюя":
+        choices.append(["", "e"])
+    spellings = [(0, "")]
+    for letters in choices:
+        longer = [(odd + min(place, 2), start + each) for odd, start in spellings for place, each in enumerate(letters)]
+        spellings = sorted(longer)[:most] if len(longer) > most else longer
+    return [spelling for _, spelling in sorted(spellings) if spelling]

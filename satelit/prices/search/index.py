@@ -1,0 +1,156 @@
+"""The index as a worker holds it: the parts that searches have needed since the last edition was published."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, reduce
+from operator import or_
+from typing import Any, TypeVar
+
+import orjson
+from django.db import connection
+from pyroaring import BitMap
+
+from oauth.prepared import Statement
+from satelit.prices.models.editions import is_published
+from satelit.prices.search import vocabulary
+from satelit.prices.search.weights import ROLE
+
+MOST_BYTES = 20 * 2**20
+MOST_WORDS_LISTED = 60_000
+
+T = TypeVar("T")
+
+_EDITION = Statement(
+    "SELECT id, published_at FROM prices_edition WHERE published_at IS NOT NULL ORDER BY id DESC LIMIT 1"
+)
+
+# It jumps from word to word. Those of a draft do no harm: the list only rules words out.
+_WORDS = Statement("""
+    WITH RECURSIVE words(word) AS (
+        SELECT MIN(word) FROM prices_term
+        UNION ALL
+        SELECT (SELECT MIN(word) FROM prices_term WHERE word > words.word) FROM words WHERE words.word IS NOT NULL
+    )
+    SELECT word FROM words LIMIT :most
+""")
+
+_DIALECTS = {
+    "sqlite": {
+        "items": "json_each(:items)",
+        "among_words": "IN (SELECT value FROM json_each(:items))",
+        "among_numbers": "IN (SELECT value FROM json_each(:items))",
+        "joined": "group_concat",
+    },
+    "postgresql": {
+        "items": "json_array_elements_text(CAST(:items AS json))",
+        "among_words": "= ANY(ARRAY(SELECT json_array_elements_text(CAST(:items AS json))))",
+        "among_numbers": "= ANY(CAST(ARRAY(SELECT json_array_elements_text(CAST(:items AS json))) AS bigint[]))",
+        "joined": "string_agg",
+    },
+}
+# SQLite keeps the order of a CROSS JOIN.
+_POSTINGS = f"""
+    SELECT term.weight, offer.shop_id, offer.category, {{joined}}(CAST(term.product_number AS TEXT), ',')
+    FROM prices_term term CROSS JOIN prices_offer offer
+    WHERE term.word {{among_words}} AND {is_published("term")}
+        AND offer.number = term.offer_number AND {is_published("offer")}
+    GROUP BY term.weight, offer.shop_id, offer.category
+"""
+_PRESENT = f"""
+    SELECT item.value FROM {{items}} AS item
+    WHERE (SELECT 1 FROM prices_term term WHERE term.word = item.value AND {is_published("term")} LIMIT 1) = 1
+"""
+
+
+@cache
+def _statement(sql: str, vendor: str) -> Statement:
+    return Statement(sql.format_map(_DIALECTS[vendor]))
+
+
+def rows_for(items: Iterable[str | int], sql: str, **values: object) -> list[Any]:
+    """One statement for a list of any length."""
+    return _statement(sql, connection.vendor).rows(items=orjson.dumps(list(items)).decode(), **values)
+
+
+def union(sets: Iterable[BitMap]) -> BitMap:
+    return reduce(or_, sets, BitMap())
+
+
+def bytes_of(sets: Iterable[BitMap]) -> int:
+    """Roughly, and never too few."""
+    return sum(400 + 2 * len(each) for each in sets)
+
+
+@dataclass(slots=True)
+class Postings:
+    """The products that have any of some words."""
+
+    by_role: dict[int, BitMap] = field(default_factory=lambda: defaultdict(BitMap))
+    by_length: dict[int, BitMap] = field(default_factory=lambda: defaultdict(BitMap))
+    by_category: dict[tuple[int, str], BitMap] = field(default_factory=lambda: defaultdict(BitMap))
+    """By shop, too."""
+
+    def having(self, *roles: int) -> BitMap:
+        return union(self.by_role[role] for role in roles if role in self.by_role)
+
+
+class Index:
+    """Threads share it. What it holds only grows, and at worst two of them work the same thing out."""
+
+    def __init__(self, edition: object, words: vocabulary.Vocabulary) -> None:
+        self.edition, self.vocabulary = edition, words
+        self._held: dict[Hashable, Any] = {}
+        self._bytes = 0
+        listed = _WORDS.rows(most=MOST_WORDS_LISTED)
+        self._words = {word for (word,) in listed} if len(listed) < MOST_WORDS_LISTED else None
+
+    def hold(self, key: Hashable, make: Callable[[], T]) -> T:
+        try:
+            held: T = self._held[key]
+        except KeyError:
+            held = self._held[key] = make()
+            self.grew(500)
+        return held
+
+    def grew(self, size: int) -> None:
+        """Starting afresh costs each word one more read, and needs no bookkeeping on every search."""
+        self._bytes += size
+        if self._bytes > MOST_BYTES:
+            self._held, self._bytes = {}, 0
+
+    def _ask(self, words: Collection[str], sql: str) -> list[Any]:
+        """Most forms and spellings are in no name, and need no question."""
+        possible = words if self._words is None else self._words.intersection(words)
+        return rows_for(possible, sql) if possible else []
+
+    def present(self, words: Collection[str]) -> set[str]:
+        return {word for (word,) in self._ask(words, _PRESENT)}
+
+    def of_lemma(self, lemma: str) -> Postings:
+        return self.hold(("lemma", lemma), lambda: self.postings(self.vocabulary.forms(lemma)))
+
+    def postings(self, words: Collection[str]) -> Postings:
+        postings = Postings()
+        for weight, shop_id, category, numbers in self._ask(words, _POSTINGS):
+            products = BitMap(orjson.loads(f"[{numbers}]"))
+            postings.by_role[weight // ROLE] |= products
+            postings.by_length[weight % ROLE] |= products
+            postings.by_category[shop_id, category] |= products
+        for part in (postings.by_role, postings.by_length, postings.by_category):
+            self.grew(bytes_of(part.values()))
+        return postings
+
+
+_latest: Index | None = None
+_renewing = threading.Lock()
+
+
+def current() -> Index:
+    global _latest
+    edition, words = _EDITION.row(), vocabulary.current()
+    with _renewing:
+        if _latest is None or _latest.edition != edition or _latest.vocabulary is not words:
+            _latest = Index(edition, words)
+        return _latest

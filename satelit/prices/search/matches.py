@@ -1,0 +1,156 @@
+"""The products that a word or a concept finds, and which of them are the thing itself."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import and_, attrgetter
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from satelit.prices.search.concepts import Aisle, Concept, Phrase
+from satelit.prices.search.index import Index, Postings, bytes_of, union
+from satelit.prices.search.inflection import stems
+from satelit.prices.search.weights import BRAND, DETAIL, HEAD, LIKELY_HEAD, MENTION
+from satelit.prices.search.words import PREPOSITIONS, words_of
+
+_NAMING = (DETAIL, LIKELY_HEAD, HEAD)
+
+
+class Match(NamedTuple):
+    """Each set has the ones before it, but for `brand`."""
+
+    itself: BitMap
+    akin: BitMap
+    """Called the same: condensed milk, pickled cucumbers."""
+    beside: BitMap
+    """Named after it, and sold in its aisle."""
+    brand: BitMap
+    named: BitMap
+    """Has the word other than after a "with"."""
+    all: BitMap
+    by_length: dict[int, BitMap]
+    """Shortest names first. It may have other products too."""
+
+
+def either(index: Index, matches: Sequence[Match]) -> Match:
+    if len(matches) == 1:
+        return matches[0]
+    by_length = _merged([match.by_length for match in matches])
+    sets = {name: union(map(attrgetter(name), matches)) for name in Match._fields[:-1]}
+    index.grew(bytes_of([*sets.values(), *by_length.values()]))
+    return Match(**sets, by_length=by_length)
+
+
+def _merged(parts: Sequence[dict[int, BitMap]]) -> dict[int, BitMap]:
+    lengths = sorted({length for part in parts for length in part})
+    return {length: union(part[length] for part in parts if length in part) for length in lengths}
+
+
+def of_words(index: Index, words: Iterable[str]) -> Match:
+    """For words whose meaning is unknown."""
+    postings = index.postings(set(words))
+    heads, named = postings.having(HEAD), postings.having(BRAND, *_NAMING)
+    every = named | postings.having(MENTION)
+    return Match(heads, heads, heads, postings.having(BRAND), named, every, _merged([postings.by_length]))
+
+
+def of_brand(words: Sequence[Match]) -> Match:
+    brand = reduce(and_, (each.brand for each in words))
+    return Match(BitMap(), BitMap(), BitMap(), brand, brand, brand, words[0].by_length)
+
+
+def of_concept(index: Index, concept: Concept) -> Match:
+    """Without its kinds. A brand is never translated: "Milk Mark" is not "lapte"."""
+    return index.hold(concept, lambda: _of_concept(index, concept))
+
+
+class _Found(NamedTuple):
+    """The products with a phrase, by the role of the word that leads it."""
+
+    led: BitMap
+    """Even if the other words are only mentioned."""
+    head: BitMap
+    likely: BitMap
+    named: BitMap
+    all: BitMap
+    postings: Postings
+
+
+def having_all(index: Index, lemmas: Sequence[str]) -> BitMap:
+    products = index.of_lemma(lemmas[0]).having(MENTION, *_NAMING)
+    return products & having_all(index, lemmas[1:]) if products and lemmas[1:] else products
+
+
+def _phrases(index: Index, phrases: Iterable[Phrase]) -> Iterator[_Found]:
+    for phrase in phrases:
+        # Most phrases are in a language that the catalogue does not use.
+        if all(index.of_lemma(word).by_role for word in phrase.words):
+            words = [index.of_lemma(word) for word in phrase.words]
+            leaders = {"en": words[-1:], "ro": words[:1]}.get(phrase.language, words)
+            named = reduce(and_, (each.having(*_NAMING) for each in words))
+            head, likely = (union(each.having(role) for each in leaders) for role in (HEAD, LIKELY_HEAD))
+            every = having_all(index, phrase.words)
+            yield _Found(head & every, head & named, likely & named, named, every, words[0])
+
+
+def _of_concept(index: Index, concept: Concept) -> Match:
+    found = [each for each in _phrases(index, concept.phrases) if each.all]
+    heads, named = union(each.head for each in found), union(each.named for each in found)
+    itself = at_home = heads
+    if named and concept.is_thing:
+        others = union(each.led for each in _phrases(index, index.vocabulary.lookalikes(concept)))
+        others |= index.hold(concept.aisle, lambda: _spoilt(index, concept.aisle))
+        itself, at_home = _by_category(index, concept, found, others)
+    every, by_length = union(each.all for each in found), _merged([each.postings.by_length for each in found])
+    akin = heads | itself
+    index.grew(bytes_of([itself, akin, at_home, named, every, *by_length.values()]))
+    return Match(itself, akin, akin | at_home, BitMap(), named, every, by_length)
+
+
+def _spoilt(index: Index, aisle: Aisle) -> BitMap:
+    return index.postings({form for word in aisle.unless for form in index.vocabulary.forms(word)}).having(*_NAMING)
+
+
+def _by_category(index: Index, concept: Concept, found: list[_Found], others: BitMap) -> tuple[BitMap, BitMap]:
+    """The thing itself, and all that is named after it in its aisle.
+
+    A category counts against a product only in a shop that has the thing in a category that fits.
+    """
+    heads = union(each.head for each in found)
+    shelves = [
+        (shop_id, _category(index, name), products & each.named)
+        for each in found
+        for (shop_id, name), products in each.postings.by_category.items()
+        if name
+    ]
+    under_its_name = union(products for _, category, products in shelves if concept in category.concepts)
+    itself = (heads | (union(each.likely for each in found) & under_its_name)) - others
+    fitting = [(shop_id, products) for shop_id, category, products in shelves if category.is_in(concept.aisle)]
+    at_home = union(products for _, products in fitting)
+    telling_shops = {shop_id for shop_id, products in fitting if products.intersect(itself)}
+    astray = union(products for shop_id, _, products in shelves if shop_id in telling_shops) - at_home
+    return itself - astray, at_home
+
+
+class _Category(NamedTuple):
+    stems: frozenset[str]
+    concepts: frozenset[Concept]
+
+    def is_in(self, aisle: Aisle) -> bool:
+        return bool(aisle.category_words) and (
+            any(concept.aisle is aisle for concept in self.concepts)
+            or any(stem in self.stems for word in aisle.category_words for stem in stems(word))
+        )
+
+
+def _category(index: Index, name: str) -> _Category:
+    def read() -> _Category:
+        # "Conserve din legume" is not where vegetables are.
+        texts = ["", *(word.text for word in words_of(name[:200]))]
+        words = [word for before, word in pairwise(texts) if before not in PREPOSITIONS]
+        concepts = frozenset(concept for span in index.vocabulary.spans(words) for concept in span.concepts)
+        index.grew(1000)
+        return _Category(frozenset(stem for word in words for stem in stems(word)), concepts)
+
+    return index.hold(("category", name), read)

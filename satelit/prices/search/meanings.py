@@ -1,0 +1,86 @@
+"""What a typed word or phrase stands for in this catalogue."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from satelit.prices.search import matches
+from satelit.prices.search.alphabets import in_the_other_alphabet, is_cyrillic
+from satelit.prices.search.concepts import Concept
+from satelit.prices.search.index import Index, bytes_of, union
+from satelit.prices.search.inflection import guessed_forms
+from satelit.prices.search.matches import Match
+from satelit.prices.search.words import DENIED, words_of
+
+_UNITS = ("pcs", "g", "ml", "l", "kg")
+
+
+class Meaning(NamedTuple):
+    match: Match
+    closest: tuple[BitMap, ...] = ()
+    """Among equals these come first: the very word, the concept before its kinds, its usual name in the catalogue."""
+
+
+def meaning(index: Index, words: tuple[str, ...], concepts: tuple[Concept, ...]) -> Meaning:
+    def read() -> Meaning:
+        return _of_concepts(index, words, concepts) if concepts else Meaning(_of_unlisted(index, words[0]))
+
+    return index.hold(("meaning", words, concepts), read)
+
+
+def _respelt(index: Index, word: str) -> list[str]:
+    """A foreign brand written by ear has the most spellings."""
+    by_ear = is_cyrillic(word) and not index.vocabulary.entry(word).lemmas
+    return in_the_other_alphabet(word, most=200 if by_ear else 16) if word.isalpha() else []
+
+
+def as_spelt(index: Index, word: str) -> Match:
+    """In either alphabet, and in no other form."""
+
+    def read() -> Match:
+        return matches.of_words(index, [word, *_respelt(index, word)])
+
+    return index.hold(("spelt", word), read)
+
+
+def listed_as(index: Index, word: str) -> str:
+    """The word to look up in the vocabulary: "moloko" is "молоко", unless it is a brand."""
+
+    def read() -> str:
+        vocabulary = index.vocabulary
+        if len(word) < 3 or as_spelt(index, word).brand:
+            return word
+        return next((each for each in _respelt(index, word) if each in vocabulary.written), word)
+
+    return word if index.vocabulary.entry(word).lemmas else index.hold(("listed", word), read)
+
+
+def _of_concepts(index: Index, words: Sequence[str], concepts: Sequence[Concept]) -> Meaning:
+    own = [matches.of_concept(index, concept) for concept in concepts]
+    kinds = [matches.of_concept(index, kind) for concept in concepts for kind in concept.kinds]
+    brand = matches.of_brand([as_spelt(index, word) for word in words])
+    closest = []
+    # An English word in a name is as often a slogan as a description.
+    if not all(index.vocabulary.entry(word).is_english for word in words):
+        closest.append(matches.having_all(index, words))
+    if kinds:
+        closest.append(union(each.all for each in own) - union(each.all for each in kinds))
+    usual = (max((matches.having_all(index, name.words) for name in each.names), key=len) for each in concepts)
+    closest.append(union(usual))
+    index.grew(bytes_of(closest))
+    return Meaning(matches.either(index, [*own, *kinds, brand]), tuple(closest))
+
+
+def _of_unlisted(index: Index, word: str) -> Match:
+    if word[0].isdigit():
+        # "Ouă 10" is ten eggs, and "cola 0.5" half a litre.
+        sizes = (words_of(f"{word} {unit}") for unit in _UNITS if word[-1].isdigit())
+        return matches.of_words(index, [word, *(size[0].text for size in sizes)])
+    if word[0] == DENIED:
+        concepts = index.vocabulary.entry(word[1:]).concepts
+        lemmas = [phrase.words[0] for concept in concepts for phrase in concept.phrases if len(phrase.words) == 1]
+        forms = guessed_forms(word[1:]).union(*map(index.vocabulary.forms, lemmas))
+        return matches.of_words(index, (DENIED + form for form in forms))
+    spelt = as_spelt(index, word)
+    return spelt if spelt.brand else matches.either(index, [spelt, matches.of_words(index, guessed_forms(word))])
