@@ -134,11 +134,13 @@ def _by_category(index: Index, concept: Concept, found: list[_Found], others: Bi
 
 
 class _Category(NamedTuple):
+    words: frozenset[str]
     stems: frozenset[str]
     concepts: frozenset[Concept]
 
     def is_in(self, aisle: Aisle) -> bool:
-        return bool(aisle.category_words) and (
+        """ "Canned vegetables" is not the aisle of vegetables."""
+        return bool(aisle.category_words and self.words.isdisjoint(aisle.unless)) and (
             any(concept.aisle is aisle for concept in self.concepts)
             or any(stem in self.stems for word in aisle.category_words for stem in stems(word))
         )
@@ -151,6 +153,6 @@ def _category(index: Index, name: str) -> _Category:
         words = [word for before, word in pairwise(texts) if before not in PREPOSITIONS]
         concepts = frozenset(concept for span in index.vocabulary.spans(words) for concept in span.concepts)
         index.grew(1000)
-        return _Category(frozenset(stem for word in words for stem in stems(word)), concepts)
+        return _Category(frozenset(words), frozenset(stem for word in words for stem in stems(word)), concepts)
 
     return index.hold(("category", name), read)

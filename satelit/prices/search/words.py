@@ -12,7 +12,7 @@ LONGEST_WORD = 40
 DENIED = "-"
 
 WITH = frozenset(plain_words("cu with с со з із зі"))
-PREPOSITIONS = WITH | frozenset(plain_words("de din în la pentru p pu pt of in for из для в на"))
+PREPOSITIONS = WITH | frozenset(plain_words("de din în la pentru p pu pt d of in for из для до в на"))
 LINKS = PREPOSITIONS | frozenset(plain_words("și u and и та і"))
 """They carry no meaning of their own, so they are neither indexed nor asked for."""
 
