@@ -9,7 +9,9 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -37,7 +39,7 @@ class Crew:
 
     def run(self, call: Callable[[], T]) -> "asyncio.Future[T]":
         future = asyncio.get_running_loop().create_future()
-        self._waiting.append((call, future))
+        self._waiting.append((partial(copy_context().run, call), future))
         self._staff()
         return future
 

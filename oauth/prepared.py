@@ -6,6 +6,9 @@ from typing import Any
 
 import psycopg
 from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from oauth.outages import DATABASE_DOWN
 
 
 class Statement:
@@ -14,9 +17,21 @@ class Statement:
     def __init__(self, sql: str) -> None:
         self._for_sqlite = sql
         self._for_postgresql = re.sub(r"(?<!:):(\w+)", r"%(\1)s", sql).encode()
+        self._only_reads = sql.lstrip().startswith("SELECT")
 
     def rows(self, **values: object) -> list[Any]:
         database = connections["default"]
+        was_connected = database.connection is not None
+        try:
+            return self._run(database, values)
+        except DATABASE_DOWN:
+            # A thread keeps its connection, and learns only here that the server has restarted since its last call.
+            if not (self._only_reads and was_connected and not database.in_atomic_block):
+                raise
+            database.close()
+            return self._run(database, values)
+
+    def _run(self, database: BaseDatabaseWrapper, values: dict[str, object]) -> list[Any]:
         if database.connection is None:
             database.ensure_connection()
         with database.wrap_database_errors:

@@ -3,7 +3,7 @@
 import os
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from oauth.addresses import is_loopback
 
+SHORTEST_SECRET = 32
 CLAUDE_AI_NETWORK: IPv4Network | IPv6Network = IPv4Network("160.79.104.0/21")
 
 
@@ -90,6 +91,12 @@ class Env(BaseSettings):
     """`open`, `closed`, or a list of e-mail domains."""
     default_plan: str = "free"
     """The plan of a new account."""
+    log_format: Literal["text", "json"] | None = None
+    """Default: `text` on loopback, and otherwise `json`."""
+    log_level: Literal["debug", "info", "warning"] = "info"
+    """`debug` adds a line for every MCP request; `warning` leaves requests out."""
+    metrics_token: str = ""
+    """Turns on `/metrics`, for callers that send it as a bearer token."""
     access_token_seconds: PositiveInt = 3600
     """Life of an access token."""
     outside_token_seconds: PositiveInt = 300
@@ -130,6 +137,18 @@ class Env(BaseSettings):
             ),
             "set SATELIT_PROXY_HOPS to the number of proxies in front of the server": (
                 not self.on_loopback and self.proxy_hops is None
+            ),
+            f"make SATELIT_SECRET_KEY at least {SHORTEST_SECRET} random characters": (
+                not self.on_loopback and 0 < len(self.secret_key) < SHORTEST_SECRET
+            ),
+            f"make SATELIT_METRICS_TOKEN at least {SHORTEST_SECRET} random characters": (
+                not self.on_loopback and 0 < len(self.metrics_token) < SHORTEST_SECRET
+            ),
+            "set SATELIT_APP_URL to a public address too, since SATELIT_API_URL is one": (
+                self.on_loopback and not is_loopback(urlsplit(self.api).hostname)
+            ),
+            "write REDIS_URL as redis://host:port/0": (
+                self.redis_url and not self.redis_url.startswith(("redis://", "rediss://"))
             ),
             "unset AUTHLIB_INSECURE_TRANSPORT": os.environ.get("AUTHLIB_INSECURE_TRANSPORT"),
         }

@@ -9,6 +9,7 @@ from io import SEEK_END, BytesIO
 from ipaddress import ip_address
 from tempfile import TemporaryFile
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 import orjson
 from a2wsgi import WSGIMiddleware
@@ -24,6 +25,8 @@ from oauth import discovery, hosts
 from satelit import endpoints, uploads
 from satelit.background import Background
 from satelit.middleware import REST_PATH
+from satelit.operation import health
+from satelit.operation.requests import Observed
 
 PAGE_THREADS = 16
 CALL_THREADS = 20
@@ -31,13 +34,15 @@ FORM_LIMIT = 2**20
 
 # As some load balancers write an address.
 _WITH_PORT = re.compile(r"^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$")
+_OTHER_PARAMETERS = re.compile(rb";(?!\s*boundary=)[^;]*", re.IGNORECASE)
 
 
 class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
-        self._mcp = asgi.Adapter(Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS))
+        self._crew = Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS)
+        self._mcp = asgi.Adapter(self._crew)
         self._scheme = settings.APP_URL.partition(":")[0]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,17 +51,31 @@ class Front:
             return
         headers = asgi.read_headers(scope)
         scope["client"] = (_client_address(scope, headers), 0)
+        observed = Observed(scope, headers, send)
         try:
-            if scope["path"] == "/mcp" or scope["path"].startswith("/mcp/"):
-                await self._mcp.serve(endpoints.by_path, headers, scope, receive, send)
-            else:
-                await self._serve_by_django(headers, scope, receive, send)
+            await self._route(headers, scope, receive, observed)
         except asgi.Abandoned:
-            await asgi.send_reply(send, Reply(408, headers={"connection": "close"}))
+            await asgi.send_reply(observed, Reply(408, headers={"connection": "close"}))
         except _TurnedAway as refusal:
-            await asgi.send_reply(send, refusal.reply)
+            await asgi.send_reply(observed, refusal.reply)
+        observed.finish()
+
+    async def _route(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"].removesuffix("/")
+        if path == "/mcp" or path.startswith("/mcp/"):
+            scope["route"] = path if path in endpoints.by_path else "other"
+            await self._mcp.serve(endpoints.by_path, headers, scope, receive, send)
+        elif path in ("/healthz", "/readyz"):
+            scope["route"] = path
+            await asgi.send_reply(send, health.ALIVE if path == "/healthz" else await self._crew.run(health.readiness))
+        else:
+            await self._serve_by_django(headers, scope, receive, send)
 
     async def _serve_by_django(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == "/metrics":
+            # A scraper names a worker by its own address. The token is the guard.
+            headers["host"] = urlsplit(settings.APP_URL).netloc
+            scope["headers"] = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
         host = headers.get("host", "")
         if not hosts.serves_app(host) and not hosts.serves_api(host):
             raise _TurnedAway(400, f"Unknown Host. This server is at {settings.APP_URL} (SATELIT_APP_URL).")
@@ -92,9 +111,7 @@ class Front:
         async def replay() -> dict[str, Any]:
             return {"type": "http.request", "body": body.read(FORM_LIMIT), "more_body": body.tell() < length}
 
-        # WSGI cannot tell an underscore in a header's name from a hyphen.
-        scope["headers"] = [each for each in scope["headers"] if each[0] != b"content-length" and b"_" not in each[0]]
-        scope["headers"].append((b"content-length", b"%d" % length))
+        scope["headers"] = _for_wsgi(scope["headers"], length)
         scope["scheme"] = self._scheme
         if scope["path"].startswith(REST_PATH):
             scope["path"] = scope["path"].removesuffix("/")
@@ -106,6 +123,15 @@ class _TurnedAway(Exception):
         """The body is an error to an OAuth client and to a REST client alike."""
         as_oauth = {"error": "invalid_request", "error_description": description}
         self.reply = Reply(status, orjson.dumps(as_oauth | {"status": "bad_request", "message": description}))
+
+
+def _for_wsgi(headers: list[tuple[bytes, bytes]], length: int) -> list[tuple[bytes, bytes]]:
+    """WSGI cannot tell an underscore in a name from a hyphen, and Django decodes by any charset that it is told."""
+    return [(b"content-length", b"%d" % length)] + [
+        (name, _OTHER_PARAMETERS.sub(b"", value) if name == b"content-type" else value)
+        for name, value in headers
+        if name != b"content-length" and b"_" not in name
+    ]
 
 
 def _client_address(scope: Scope, headers: dict[str, str]) -> str:

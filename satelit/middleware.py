@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -5,8 +6,21 @@ from django.http import HttpRequest, HttpResponse
 from oauth import cors
 
 REST_PATH = "/api/v1/"
+_PATTERN_SIGNS = re.compile(r"/\?\$|[\^$\\]")
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def note_route(get_response: Handler) -> Handler:
+    """For the log and the metrics, which are kept outside Django."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if request.resolver_match and (scope := request.META.get("asgi.scope")):
+            scope["route"] = "/" + _PATTERN_SIGNS.sub("", request.resolver_match.route)
+        return response
+
+    return middleware
 
 
 def see_other_after_forms(get_response: Handler) -> Handler:

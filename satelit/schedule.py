@@ -24,6 +24,7 @@ from satelit.plans.models import Opened, Usage
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 5
+SILENCE_ALLOWED = timedelta(minutes=2)
 USAGE_KEPT = timedelta(days=31)
 
 
@@ -72,6 +73,11 @@ def claim_due() -> list[str]:
         if won:
             claimed.append(name)
     return claimed
+
+
+def is_running() -> bool:
+    """Some chores recur several times a minute, so a longer silence means that nobody runs them."""
+    return ChoreRun.objects.filter(started_at__gt=timezone.now() - SILENCE_ALLOWED).exists()
 
 
 def run(name: str) -> None:

@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from oauth.addresses import LOOPBACK_HOSTS
 from satelit import env, storage
 from satelit.accounts.settings import *  # noqa: F403
+from satelit.operation import logs
 
 django_stubs_ext.monkeypatch()
 
@@ -34,6 +35,7 @@ PROXY_HOPS = ENV.proxy_hops or 0
 SHARED_NETWORKS = ENV.shared_networks
 INTERNAL_HOSTS = [pair.lower() for pair in ENV.internal_hosts]
 REDIS_URL = ENV.redis_url
+METRICS_TOKEN = ENV.metrics_token
 
 # The authorization server
 
@@ -55,15 +57,7 @@ ROOT_URLCONF = "satelit.urls"
 AUTH_USER_MODEL = "accounts.User"
 DATABASES = {"default": storage.database(ENV)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
-    if REDIS_URL
-    else {
-        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
-        "LOCATION": "cache",
-        "OPTIONS": {"MAX_ENTRIES": 100_000},
-    }
-}
+CACHES = storage.caches(ENV)
 
 INSTALLED_APPS = [
     "satelit",
@@ -89,6 +83,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "satelit.middleware.note_route",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -135,6 +130,8 @@ ALLOWED_HOSTS += LOOPBACK_HOSTS if ON_LOOPBACK else ()
 CSRF_TRUSTED_ORIGINS = [APP_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = APP_URL.startswith("https:")
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SESSION_COOKIE_SECURE else 0
+# The proxy redirects to https. Whether HSTS may bind other hosts of the domain is not this service's to say.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
 # Clients open the sign-in in a popup and watch it; Django's default policy would cut them off.
 SECURE_CROSS_ORIGIN_OPENER_POLICY = "unsafe-none"
 # No form-action: browsers apply it to every redirect after a form, the client's own included.
@@ -161,16 +158,6 @@ DELIVERY_BACKEND = _mail["EMAIL_BACKEND"]
 EMAIL_BACKEND = "satelit.mail.outbox.Outbox"
 DEFAULT_FROM_EMAIL = ENV.email_from or f"no-reply@{urlsplit(APP_URL).hostname}"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
-    "root": {"handlers": ["stderr"], "level": "INFO"},
-    "loggers": {
-        "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},
-        # At DEBUG, Authlib logs whole tokens.
-        "authlib": {"level": "INFO"},
-    },
-}
+LOGGING = logs.configuration(
+    as_json=ENV.log_format == "json" if ENV.log_format else not ON_LOOPBACK, level=ENV.log_level
+)

@@ -1,4 +1,4 @@
-"""Where the installation keeps things: the data folder, the generated secret and the database."""
+"""Where the installation keeps things: the data folder, the generated secret, the database and the cache."""
 
 import secrets
 from pathlib import Path
@@ -11,6 +11,8 @@ from filelock import FileLock
 from satelit.env import Env
 
 OWNER_ONLY = 0o600
+# So that a server that has vanished becomes a 503 in seconds, not after TCP's own quarter of an hour.
+_IMPATIENT = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
 def private_file(folder: Path, name: str) -> Path:
@@ -59,5 +61,16 @@ def database(env: Env) -> dict[str, Any]:
     if given.get("ENGINE") != "django.db.backends.postgresql":
         raise ImproperlyConfigured("DATABASE_URL: write it as postgres://user:password@host:port/name")
     # Django turns prepared statements off; `oauth.prepared` needs them.
-    options = {"prepare_threshold": 5, "connect_timeout": 3} | (given.get("OPTIONS") or {})
+    options = {"prepare_threshold": 5} | _IMPATIENT | (given.get("OPTIONS") or {})
     return {**given, **persistent, "OPTIONS": options}
+
+
+def caches(env: Env) -> dict[str, Any]:
+    """Shared by all workers, since the limits on signing in are counted there."""
+    table = {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "cache"}
+    in_database = table | {"OPTIONS": {"MAX_ENTRIES": 100_000}}
+    if not env.redis_url:
+        return {"default": in_database}
+    in_redis = {"BACKEND": "satelit.cache.RedisOrDatabase", "LOCATION": env.redis_url}
+    impatient = {"OPTIONS": {"socket_connect_timeout": 1, "socket_timeout": 1, "retry": None}}
+    return {"default": in_redis | impatient, "database": in_database}

@@ -2,6 +2,7 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import include, path
 
+from satelit.operation import metrics
 from satelit.rest import api
 
 # One sign-in for everything, so that the admin has the same limits and second factor.
@@ -13,5 +14,8 @@ urlpatterns = [
     path("", include("satelit.site.urls")),
     path("accounts/", include("allauth.urls")),
     path("api/v1/", api.build().urls),
+    path("metrics", metrics.page),
     path("admin/", admin.site.urls),
 ]
+
+handler500 = "satelit.site.errors.server_error"

@@ -19,4 +19,3 @@ os.environ.clear()
 os.environ.update(_environment)
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-LOGGING["loggers"] |= {"httpx": {"level": "WARNING"}, "uvicorn": {"level": "WARNING"}}  # noqa: F405

@@ -1,5 +1,8 @@
+import os
 import socket
 from argparse import ArgumentParser
+from contextlib import nullcontext
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -10,6 +13,7 @@ from django.db import connections
 from oauth import resources
 from satelit import preparation
 from satelit.management.base import SatelitCommand
+from satelit.operation import metrics
 from satelit.site.connect import Setup
 
 SHUTDOWN_SECONDS = 60
@@ -36,22 +40,29 @@ class Command(SatelitCommand):
             f"  Claude Code:  {setup.commands['claude_add']}\n"
         )
         self.stdout.flush()
-        uvicorn.run(
-            "satelit.asgi:application",
-            host=host,
-            port=port,
-            workers=workers,
-            lifespan="on",
-            ws="none",
-            log_config=None,
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            # Longer than clients and proxies keep a connection, so that they are the ones to close it.
-            timeout_keep_alive=125,
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-        )
+        with TemporaryDirectory(prefix="satelit-metrics-") if workers > 1 else nullcontext() as shared:
+            if shared:
+                os.environ[metrics.SHARED_FOLDER_VARIABLE] = shared
+            _serve(host, port, workers)
+
+
+def _serve(host: str, port: int, workers: int) -> None:
+    uvicorn.run(
+        "satelit.asgi:application",
+        host=host,
+        port=port,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than clients and proxies keep a connection, so that they are the ones to close it.
+        timeout_keep_alive=125,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
 
 
 def _check_free(host: str, port: int) -> None:
