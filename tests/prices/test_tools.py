@@ -130,6 +130,14 @@ def test_an_incomplete_basket_never_wins_and_the_split_takes_each_thing_where_it
     assert result["shops"][0]["missing"] == result["split"]["missing"] == ["trufe"]
 
 
+def test_a_query_gets_the_thing_itself_that_most_shops_have(importer, shopper):
+    importer.prices({"Lapte 1l": 15, "ZORI Lapte proaspăt 2.5% 1l": 17, "Ciocolată cu lapte 90g": 9})
+    importer.prices({"ZORI Lapte proaspăt 2.5% 1l": 16, "Ciocolată cu lapte 90g": 9}, shop="Aluna")
+    importer.prices({"Ciocolată cu lapte 90g": 9}, shop="Dulce")
+    result = shopper.call("compare_basket", items=[{"query": "молоко"}])
+    assert (result["items"][0]["product"]["name"], result["cheapest_shop"]) == ("ZORI Lapte proaspăt 2.5% 1l", "Aluna")
+
+
 @pytest.mark.parametrize(
     "items", [[], [{}], [{"query": " "}], [{"query": "orez", "quantity": 0}], [{"query": "orez"}] * 51, [{"id": "x"}]]
 )

@@ -3,7 +3,7 @@ from typing import Annotated, Any, NotRequired, Self
 
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, GetJsonSchemaHandler, GetPydanticSchema, model_validator
 from typing_extensions import TypedDict
 
 from mcp import Caller, Field, tool
@@ -23,7 +23,7 @@ class Item(BaseModel):
     id: ProductId | None = None
     query: Annotated[str | None, Field(max_length=200)] = None
     quantity: Annotated[
-        float, Field(gt=0, le=1000, description="In packs; 1.5 of a 1 kg price is 1.5 kg"), NOT_A_FLAG
+        float, Field(ge=0.001, le=1000, description="In packs; 1.5 of a 1 kg price is 1.5 kg"), NOT_A_FLAG
     ] = 1
 
     @model_validator(mode="after")
@@ -31,6 +31,14 @@ class Item(BaseModel):
         if self.id is None and not (self.query or "").strip():
             raise ValueError("an item needs an id or a query")
         return self
+
+
+def _spelt_out(schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    """Some assistants cannot follow a `$ref` in an input schema."""
+    return {key: value for key, value in handler.resolve_ref_schema(handler(schema)).items() if key != "title"}
+
+
+Items = list[Annotated[Item, GetPydanticSchema(get_pydantic_json_schema=_spelt_out)]]
 
 
 class Chosen(TypedDict):
@@ -75,9 +83,7 @@ def _ids_searched_first(caller: Caller, arguments: dict[str, Any]) -> None:
 
 
 @tool(title=_("Compare what a basket costs in each shop"), read_only=True, needs="family", guard=_ids_searched_first)
-def compare_basket(
-    caller: Caller, items: Annotated[list[Item], Field(min_length=1, max_length=MOST_ITEMS)]
-) -> Comparison:
+def compare_basket(caller: Caller, items: Annotated[Items, Field(min_length=1, max_length=MOST_ITEMS)]) -> Comparison:
     """Price a shopping list: each shop's total and missing items, and the cheapest split among shops. Give each item
     an id or a query such as "lapte 2.5% 1l". Tell the person which product each query got. `cheapest_shop` is null
     if no shop has everything."""
