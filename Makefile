@@ -6,9 +6,11 @@ PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4
 # The MCP SDK and Satelit both own the import name `mcp`, so the SDK has an environment of its own.
 SDK_VENV = .venv-sdk
 CLIENTS = tests/interop/clients
+PEERS_VENV = .venv-peers
+PEERS = tests/bench/peers
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-browser test-interop test-packaging test-races test-faults lint lock
+.PHONY: run test test-browser test-interop test-packaging test-races test-faults bench lint lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -29,6 +31,10 @@ test-races test-faults: test-%: $(VENV)/.installed-dev
 
 test-interop: $(SDK_VENV)/.installed $(CLIENTS)/node_modules/.installed
 
+# Needs Linux, wrk, Node and, for some cases, DATABASE_URL. `make bench OPTIONS=--help` lists the choices.
+bench: $(VENV)/.installed-dev $(PEERS_VENV)/.installed $(PEERS)/node_modules/.installed
+	@$(BIN)/python -m tests.bench.speed $(OPTIONS)
+
 lint: $(VENV)/.installed-dev .env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -43,11 +49,12 @@ lock:
 	$(COMPILE) pyproject.toml -o requirements.txt
 	$(COMPILE) pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
 	cd $(CLIENTS) && $(COMPILE) requirements.in -o requirements.txt && npm install --package-lock-only
+	cd $(PEERS) && $(COMPILE) requirements.in -o requirements.txt && npm install --package-lock-only
 
 .env:
 	@echo 'SATELIT_DATA_DIR=./.data' > $@
 
-$(VENV)/bin/pip $(SDK_VENV)/bin/pip: %/bin/pip:
+$(VENV)/bin/pip $(SDK_VENV)/bin/pip $(PEERS_VENV)/bin/pip: %/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "Satelit needs Python 3.11 or newer, which '$(PYTHON)' is not." \
 			"Name one that is, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
@@ -66,6 +73,10 @@ $(SDK_VENV)/.installed: $(SDK_VENV)/bin/pip $(CLIENTS)/requirements.txt
 	$(SDK_VENV)/bin/python $(PIP_INSTALL) --require-hashes -r $(CLIENTS)/requirements.txt
 	@touch $@
 
-$(CLIENTS)/node_modules/.installed: $(CLIENTS)/package-lock.json
-	cd $(CLIENTS) && npm ci
+$(PEERS_VENV)/.installed: $(PEERS_VENV)/bin/pip $(PEERS)/requirements.txt
+	$(PEERS_VENV)/bin/python $(PIP_INSTALL) --require-hashes -r $(PEERS)/requirements.txt
+	@touch $@
+
+$(CLIENTS)/node_modules/.installed $(PEERS)/node_modules/.installed: %/node_modules/.installed: %/package-lock.json
+	cd $* && npm ci
 	@touch $@
