@@ -6,6 +6,9 @@ from datetime import date
 
 import openpyxl
 import pytest
+from django.core.management import CommandError
+from hypothesis import given
+from hypothesis import strategies as st
 
 from satelit.prices import feeds
 from satelit.prices.feeds import feed
@@ -101,6 +104,14 @@ def test_a_broken_json_line_costs_only_itself(importer):
     assert importer.remarks.startswith("Line 3: it is not a JSON object")
 
 
+def test_a_json_list_is_read_whatever_the_file_is_called(importer):
+    importer.path = importer.path.with_suffix(".jsonl")
+    assert importer.pairs('[\n{"name": "Sare", "price": 5},\n{"name": "Orez", "price": 6}]') == [
+        ("Sare", 5),
+        ("Orez", 6),
+    ]
+
+
 @pytest.mark.parametrize(("day", "price"), [("2025-03-04", 16.95), ("2025-03-09", 19.5), ("2025-02-28", 19.5)])
 def test_a_sale_price_counts_only_on_its_days(importer, day, price):
     period = "<g:sale_price_effective_date>2025-03-01T00:00+0200/2025-03-08T23:59+0200</g:sale_price_effective_date>"
@@ -137,6 +148,8 @@ BOMB = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 1
     [
         (yml("<name>&e10;</name><price>5</price>", f"<!DOCTYPE yml_catalog [{BOMB}]>"), "XML is broken"),
         (RSS[:-20], "XML is broken"),
+        (yml("&nbsp;<name>Sare</name><price>5</price>", '<!DOCTYPE yml_catalog SYSTEM "shops.dtd">'), "'nbsp'"),
+        ("<?xml version='1.0'?>", "XML is broken"),
         (YML.format("utf-8").encode("cp1251"), "declare the encoding"),
         (yml("<a>" * 100 + "</a>" * 100), "nested too deeply"),
         (yml("<name>Sare</name><price>5</price>", head='<currency id="UAH" rate="1"/>'), "'UAH'"),
@@ -155,6 +168,16 @@ BOMB = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 1
 )
 def test_a_file_in_doubt_or_past_a_limit_names_the_cause(importer, content, cause):
     assert cause in importer.failure(content)
+
+
+@given(st.sampled_from([ATOM.encode(), YML.format("utf-8").encode(), workbook(SALT)]), st.data())
+def test_a_damaged_file_gives_rows_or_a_message(importer, content, data):
+    at = data.draw(st.integers(0, len(content)))
+    damaged = content[:at] + data.draw(st.binary(max_size=3)) + content[at + data.draw(st.integers(0, 30)) :]
+    try:
+        assert len(importer.understood(damaged)) == 1
+    except CommandError as error:
+        assert "\n" not in str(error)  # noqa: PT017 - either outcome is right
 
 
 def test_a_workbook_is_read_beyond_its_stated_extent_and_without_its_hidden_sheets(importer):

@@ -37,6 +37,7 @@ def _read_text(path: Path) -> Feed:
         raise Unreadable(NOT_TEXT)
     if _XML.match(start):
         return markup.read(file)
-    if path.suffix.lower() in (".jsonl", ".ndjson") or json_lines.is_the_format_of(file):
+    named_so = path.suffix.lower() in (".jsonl", ".ndjson") and not start.lstrip().startswith("[")
+    if named_so or json_lines.is_the_format_of(file):
         return json_lines.read(file)
     return json.read(file) if _JSON.match(start) or path.suffix.lower() == ".json" else delimited.read(file)
