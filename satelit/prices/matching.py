@@ -182,6 +182,5 @@ def _preferred(products: set[int], offer: Offer) -> int:
 
 def _is_another_pack(one: str, other: str) -> bool:
     """Shops list a six-pack under the bottle's barcode. A smaller difference is one of rounding or of net weight."""
-    if one == other or not (first := size_in(one)) or not (second := size_in(other)) or first.unit != second.unit:
-        return False
-    return 2 * max(first.amount, second.amount) >= 3 * min(first.amount, second.amount)
+    first, second = (size_in(one), size_in(other)) if one != other else (None, None)
+    return bool(first and second and first.is_far_from(second))

@@ -33,6 +33,7 @@ MEASURE = rf"""
     (?: \.?{_TIMES}(?P<after>\d{{1,4}})(?:\s?(?:{_PIECES}))?(?![\w%]|[.,]\d|\s(?:spal|стир|пран|wash)) | (?![^\W\d_]) )
 """
 _MEASURE = re.compile(MEASURE, re.IGNORECASE | re.VERBOSE)
+_BEFORE_A_BONUS = re.compile(rf"({NUMBER})\+$")
 _SOLD_LOOSE = re.compile(r"(?<![\d+])[\s,/](?:kg|кг)\.?$", re.IGNORECASE)
 # As in "500gJacobs": too garbled to be read, but enough to tell that the goods are packed.
 _TRACE_OF_A_SIZE = re.compile(r"\d(?:k?g|m?l|к?г|м?л)", re.IGNORECASE)
@@ -60,6 +61,11 @@ class Size:
             return f"{digits(self.amount * 1000)} {_THOUSANDTHS[self.unit]}"
         return str(self)
 
+    def is_far_from(self, other: "Size") -> bool:
+        """In the same unit, and one is at least half as large again."""
+        smaller, larger = sorted((self.amount, other.amount))
+        return self.unit == other.unit and 2 * larger >= 3 * smaller
+
     def unit_price(self, price: int) -> int:
         return hundredths(price / self.amount / 100)
 
@@ -74,10 +80,21 @@ def whole_pack(measure: re.Match[str]) -> Size:
     return Size(one.amount * int(measure["before"] or 1) * int(measure["after"] or 1), one.unit)
 
 
+def _with_bonus(measure: re.Match[str]) -> Size:
+    """In "10+2 buc" the number beside the unit is only what comes free. In "nr 4+44 buc" it is all."""
+    size, paid = (
+        whole_pack(measure),
+        _BEFORE_A_BONUS.search(measure.string, max(0, measure.start() - 12), measure.start()),
+    )
+    if not paid or not size.amount or read_number(paid[1]) < (free := read_number(measure["number"])):
+        return size
+    return Size(size.amount * (read_number(paid[1]) + free) / free, size.unit)
+
+
 def size_in(name: str) -> Size | None:
     """`None` if the name gives none, or several that disagree."""
     text = without_marks(name)
-    sizes = {size for each in _MEASURE.finditer(text) if not each["lower"] and (size := whole_pack(each)).amount}
+    sizes = {size for each in _MEASURE.finditer(text) if not each["lower"] and (size := _with_bonus(each)).amount}
     counts = {size for size in sizes if size.unit == PIECE}
     # In "10 bags, 120 l" only the count is surely what the price buys.
     sizes = {count for count in counts if count.amount > 1} or sizes - counts or counts

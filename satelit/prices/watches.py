@@ -1,6 +1,6 @@
 """Price watches. Each sends one e-mail, when a shop first has the product on sale under its threshold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from django.conf import settings
 from django.core.mail import send_mail
@@ -22,10 +22,10 @@ def start(user_id: int, product_id: int, below: int | None) -> Watch:
     """
     if waiting := Watch.objects.filter(user=user_id, product=product_id, below=below, met_at=None).first():
         return waiting
-    best = products.offers_of([product_id])[product_id][0]
-    threshold = below or best.price
-    if products.is_on_sale(best, products.last_stale_day()):
-        threshold = min(threshold, best.price)
+    offers = products.offers_of([product_id])[product_id]
+    best, threshold = offers[0], below or offers[0].price
+    if present := _best_buy(offers):
+        threshold = min(threshold, present.price)
     Watch.objects.filter(user=user_id, product=product_id).delete()
     return Watch.objects.create(
         user_id=user_id, product_id=product_id, below=below, first_price=best.price, threshold=threshold
@@ -38,14 +38,19 @@ def review() -> int:
     It follows each import. The schedule runs it too, for an import that was killed just after publishing.
     """
     _follow_merges()
-    stale, met = products.last_stale_day(), 0
+    met = 0
     for batch in _waiting():
         offers = products.offers_of({watch.product_id for watch in batch})
         for watch in batch:
-            for best in offers[watch.product_id][:1]:
-                if best.price < watch.threshold and products.is_on_sale(best, stale):
-                    met += _announce(watch, best)
+            if (best := _best_buy(offers[watch.product_id])) and best.price < watch.threshold:
+                met += _announce(watch, best)
     return met
+
+
+def _best_buy(offers: Sequence[Offer]) -> Offer | None:
+    """The cheapest on sale. A stale price counts only while nothing newer is known of the product."""
+    stale, latest = products.last_stale_day(), max((offer.seen for offer in offers), default=None)
+    return next((offer for offer in offers if offer.in_stock and (offer.seen > stale or offer.seen == latest)), None)
 
 
 def _waiting() -> Iterator[list[Watch]]:

@@ -138,6 +138,11 @@ def test_a_query_gets_the_thing_itself_that_most_shops_have(importer, shopper):
     assert (result["items"][0]["product"]["name"], result["cheapest_shop"]) == ("ZORI Lapte proaspăt 2.5% 1l", "Aluna")
 
 
+def test_among_equals_a_query_gets_the_cheapest_in_the_usual_size(importer, shopper):
+    importer.prices({"BOB Zahăr 5kg": 80, "BOB Zahăr 50g": 2, "BOB Zahăr 1kg": 19, "DULCE Zahăr 1kg": 18})
+    assert shopper.call("compare_basket", items=[{"query": "zahăr"}])["split"]["total"] == 18
+
+
 @pytest.mark.parametrize(
     "items", [[], [{}], [{"query": " "}], [{"query": "orez", "quantity": 0}], [{"query": "orez"}] * 51, [{"id": "x"}]]
 )

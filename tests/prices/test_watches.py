@@ -60,6 +60,16 @@ def test_only_a_price_that_is_on_sale_meets_a_watch(rice, shopper, importer):
     assert "12.00 MDL" in letters()[0].subject
 
 
+def test_a_stale_price_meets_a_watch_only_if_it_is_the_latest_known(importer, shopper, id_of):
+    importer.prices({RICE: 5}, days_ago(60), shop="Vechi")
+    importer.prices({RICE: 20}, days_ago(30))
+    shopper.call("watch_price", id=id_of("orez"), below=15)
+    importer.prices({RICE: 19}, days_ago(29))
+    assert letters() == []
+    importer.prices({RICE: 14}, days_ago(29))
+    assert "14.00 MDL" in letters()[0].subject
+
+
 def test_the_email_is_in_the_accounts_language_and_none_goes_to_a_disabled_one(importer, make_user, mcp_of, rice):
     reader, disabled = make_user(language="uk"), make_user()
     for client in map(mcp_of, (reader, disabled)):

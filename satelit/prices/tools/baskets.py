@@ -22,9 +22,7 @@ MOST_SHOPS = 100
 class Item(BaseModel):
     id: ProductId | None = None
     query: Annotated[str | None, Field(max_length=200)] = None
-    quantity: Annotated[
-        float, Field(ge=0.001, le=1000, description="In packs; 1.5 of a 1 kg price is 1.5 kg"), NOT_A_FLAG
-    ] = 1
+    quantity: Annotated[float, Field(ge=0.001, le=1000, description="Times the product's `size`"), NOT_A_FLAG] = 1
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -56,6 +54,7 @@ class ShopTotal(TypedDict):
 class Purchase(TypedDict):
     id: int
     name: str
+    size: str | None
     store: str
     price: float
     cost: float
@@ -85,7 +84,7 @@ def _ids_searched_first(caller: Caller, arguments: dict[str, Any]) -> None:
 @tool(title=_("Compare what a basket costs in each shop"), read_only=True, needs="family", guard=_ids_searched_first)
 def compare_basket(caller: Caller, items: Annotated[Items, Field(min_length=1, max_length=MOST_ITEMS)]) -> Comparison:
     """Price a shopping list: each shop's total and missing items, and the cheapest split among shops. Give each item
-    an id or a query such as "lapte 2.5% 1l". Tell the person which product each query got. `cheapest_shop` is null
+    an id or a query such as "lapte 2.5% 1l". Say which product and size each query got. `cheapest_shop` is null
     if no shop has everything."""
     chosen = _choose(items)
     ids = {each["product"]["id"] for each in chosen if each["product"]}
@@ -140,6 +139,7 @@ def _split(lines: list[Line], purchases: dict[Line, Offer]) -> Split:
             {
                 "id": offer.product_id,
                 "name": offer.name,
+                "size": offer.size or None,
                 "store": offer.shop.name,
                 "price": as_number(offer.price),
                 "cost": as_number(line.cost(offer)),
