@@ -1,7 +1,7 @@
 """The one product that a line of a shopping list stands for."""
 
 from collections.abc import Mapping
-from statistics import median_high, mode
+from statistics import median_low, mode
 
 from satelit.prices import products
 from satelit.prices.search import queries
@@ -39,7 +39,7 @@ def _of_the_usual_size(sizes: Mapping[int, Size]) -> set[int]:
     if not sizes:
         return set()
     unit = mode(sorted(size.unit for size in sizes.values()))
-    middle = Size(median_high(size.amount for size in sizes.values() if size.unit == unit), unit)
+    middle = Size(median_low(size.amount for size in sizes.values() if size.unit == unit), unit)
     return {each for each, size in sizes.items() if size.unit == unit and not size.is_far_from(middle)}
 
 

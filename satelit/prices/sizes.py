@@ -86,7 +86,11 @@ def _with_bonus(measure: re.Match[str]) -> Size:
         whole_pack(measure),
         _BEFORE_A_BONUS.search(measure.string, max(0, measure.start() - 12), measure.start()),
     )
-    if not paid or not size.amount or read_number(paid[1]) < (free := read_number(measure["number"])):
+    if (
+        not paid
+        or not size.amount
+        or read_number(paid[1]) < (free := read_number(measure["before"] or measure["number"]))
+    ):
         return size
     return Size(size.amount * (read_number(paid[1]) + free) / free, size.unit)
 

@@ -69,6 +69,7 @@ def test_any_text_is_read_or_refused_and_a_name_finds_itself(text):
         ("Сахар 5г х 160шт", "800 g"),
         ("Hârtie 3 str.10+2buc", "12 pcs"),
         ("Cafea 250+50g", "300 g"),
+        ("Ton 3+1x65g", "260 g"),
         ("Scutece nr 4+44buc", "44 pcs"),
         ("Ton 3*80g", "240 g"),
         ("Detergent 3l*60 spălări", "3 l"),
