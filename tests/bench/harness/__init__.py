@@ -1,0 +1,1 @@
+"""What the speed, waiting, scale and soak scripts share. It needs Linux and wrk."""

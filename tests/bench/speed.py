@@ -1,0 +1,102 @@
+"""Satelit and its peers side by side, with one worker each.
+
+    make bench
+    python -m tests.bench.speed --cases modern --peers sdk --rounds 3 --seconds 1
+
+Satelit checks an OAuth token, counts the call and records the activity. The MCP peers look their token up in memory
+and run a trivial tool, to which searches are compared too. CPU is the server's for each request, without PostgreSQL's.
+"""
+
+from contextlib import ExitStack
+from functools import cache
+from typing import NamedTuple
+
+from tests.bench import peers
+from tests.bench.harness import catalogue, rounds, service
+from tests.bench.harness.load import CONNECTIONS
+from tests.bench.harness.service import POSTGRESQL, SQLITE
+from tests.support.mcp_client import LEGACY, MODERN
+
+SEARCH, REFRESH = "search", "refresh"
+TITLES = {
+    MODERN: f"`get_account`, {MODERN}",
+    SEARCH: f"`search_prices`, {MODERN}",
+    LEGACY: f"`get_account`, {LEGACY}",
+    REFRESH: "Refresh with rotation",
+}
+
+
+class Entry(NamedTuple):
+    work: str
+    server: str
+    """A peer's name, or the database that Satelit runs on."""
+
+    @property
+    def baseline(self):
+        if self.work == REFRESH:
+            return Entry(REFRESH, peers.TOOLKIT)
+        return Entry(MODERN if self.work == SEARCH else self.work, "sdk")
+
+    def rivals(self):
+        others = [] if self.work == REFRESH else ["fastmcp", "typescript"]
+        return [self.baseline, *(self.baseline._replace(server=name) for name in others)]
+
+
+CASES = {
+    "modern": Entry(MODERN, SQLITE),
+    "legacy": Entry(LEGACY, SQLITE),
+    "postgresql": Entry(MODERN, POSTGRESQL),
+    "search": Entry(SEARCH, SQLITE),
+    "search-postgresql": Entry(SEARCH, POSTGRESQL),
+    "refresh": Entry(REFRESH, POSTGRESQL),
+}
+FLOORS = {"modern": 1.2, "legacy": 2, "postgresql": 1, "search": 0.25, "refresh": 4}
+TARGETS = {CASES[name]: floor for name, floor in FLOORS.items()}
+
+
+def chosen(options):
+    ours = [CASES[name] for name in options.cases if CASES[name].server in service.DATABASES]
+    theirs = [rival for entry in ours for rival in entry.rivals() if rival.server in options.peers]
+    return sorted(dict.fromkeys(ours + theirs), key=lambda entry: list(TITLES).index(entry.work))
+
+
+def contender(server, work, options):
+    if work == REFRESH:
+        return lambda seconds: rounds.measure(server.process, server.refreshes(), seconds)
+    if work == SEARCH:
+        load = server.searches(catalogue.stock(server.installation, options))
+    else:
+        load = server.account_calls(version=work)
+    return lambda seconds: rounds.measure(server.process, load, seconds)
+
+
+def main():
+    parser = rounds.parser(__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=FLOORS, help="default: those with a target")
+    parser.add_argument("--peers", nargs="*", choices=peers.TITLES, default=peers.TITLES)
+    catalogue.add_options(parser)
+    options = parser.parse_args()
+    rounds.print_conditions()
+    with ExitStack() as stack:
+
+        @cache
+        def started(name):
+            return stack.enter_context(peers.serving(name) if name in peers.TITLES else service.serving(name))
+
+        contenders = {entry: contender(started(entry.server), entry.work, options) for entry in chosen(options)}
+        results = rounds.interleave(contenders, options)
+    rows = [
+        [
+            TITLES[entry.work],
+            peers.TITLES.get(entry.server, f"Satelit, {entry.server}"),
+            *rounds.figures(measured, results.get(entry.baseline), TARGETS.get(entry)),
+        ]
+        for entry, measured in results.items()
+    ]
+    rounds.print_table(["Work", "Server", *rounds.COLUMNS], rows)
+    print(f"Medians of {options.rounds} rounds of {options.seconds} s, over {CONNECTIONS} connections.")
+    print("Ratios are to the Python SDK, and for refreshes to django-oauth-toolkit.")
+
+
+if __name__ == "__main__":
+    main()
