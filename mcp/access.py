@@ -42,7 +42,8 @@ def _credential(endpoint: Served, request: Request) -> str | None:
     options, headers = endpoint.options, request.headers
     if options.sign_in == "never":
         return None
-    if options.token_header and (extra := headers.get(options.token_header.lower())) is not None:
+    # A client that was set up from a manifest sends the header empty while its variable is not set.
+    if options.token_header and (extra := headers.get(options.token_header.lower())):
         return bearer.credential_in(extra) if " " in extra else extra
     return bearer.credential_in(headers["authorization"]) if "authorization" in headers else None
 

@@ -127,7 +127,7 @@ def _run(
         raise RpcError(Code.MISSING_CAPABILITY, str(error), status=400 if exchange.modern else 200, data=data) from None
     except (ToolError, SignInRequired, RpcError, *DATABASE_DOWN):
         raise
-    except Exception:
+    except (Exception, SystemExit):  # A library's `sys.exit` would end the server.
         raise _Fault(unexpected(offering.name)) from None
 
 

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import orjson
+from pydantic_core import to_jsonable_python
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ class Refusal(ToolError):
     """A refusal that a program can act on: a `status`, a sentence to pass on, and further fields."""
 
     def __init__(self, status: str, message: str, **details: object) -> None:
-        self.body = {"status": status, "message": message, **details}
+        self.body: dict[str, Any] = to_jsonable_python({"status": status, "message": message, **details}, fallback=str)
         super().__init__(orjson.dumps(self.body).decode())
 
 

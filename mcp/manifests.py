@@ -33,7 +33,7 @@ def _for_registry(endpoint: Served) -> Json:
     return {
         "$schema": REGISTRY_SCHEMA,
         "name": f"{namespace}/{label(endpoint.path)}",
-        "title": settings.SERVICE_NAME,
+        "title": settings.SERVICE_NAME[:100],
         "description": summary[:100],
         "version": endpoint.service.version,
         "websiteUrl": f"{settings.APP_URL}/connect/",
@@ -46,7 +46,7 @@ def _for_client(endpoint: Served, client: str) -> Json:
     name, header = label(endpoint.path), endpoint.options.token_header
     variable = f"{name.upper().replace('-', '_')}_TOKEN"
     server, reference = {
-        "claude": ({"type": "http", "url": endpoint.url}, f"${{{variable}}}"),
+        "claude": ({"type": "http", "url": endpoint.url}, f"${{{variable}:-}}"),
         "cursor": ({"url": endpoint.url}, f"${{env:{variable}}}"),
         "vscode": ({"type": "http", "url": endpoint.url}, f"${{env:{variable}}}"),
         "gemini": ({"httpUrl": endpoint.url}, f"${{{variable}}}"),

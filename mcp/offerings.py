@@ -72,7 +72,7 @@ class Completable(Offering):
         schema = self.signature.input_schema
         with replace(self, metered=False).admitting(caller, {}):
             if argument in self.completers:
-                return list(self.completers[argument](caller, typed))
+                return [str(value) for value in self.completers[argument](caller, typed)]
             listed = map(str, resolved(schema["properties"].get(argument, {}), schema).get("enum", ()))
             return [value for value in listed if value.casefold().startswith(typed.casefold())]
 
@@ -84,9 +84,12 @@ def described(function: Callable[..., Any], title: StrOrPromise | None) -> dict[
         raise TypeError(f"{function.__name__} needs a docstring: it tells the model when to use it")
     if inspect.iscoroutinefunction(function):
         raise TypeError(f"{function.__name__} runs in a thread, so it has to be a plain function, not async")
+    signature = Signature(function)
+    if signature.caller_type is not Any and Caller not in getattr(signature.caller_type, "__mro__", ()):
+        raise TypeError(f"The first parameter of {function.__name__} receives the caller: begin with `caller: Caller`")
     return {
         "function": function,
-        "signature": Signature(function),
+        "signature": signature,
         "name": function.__name__,
         "title": function.__name__.replace("_", " ").capitalize() if title is None else title,
         "description": " ".join(description.split()),

@@ -54,13 +54,23 @@ def resource(
     The function returns text, bytes, or data, which is sent as JSON.
     """
     pieces = _VARIABLE.split(uri)
-    pattern = "".join(f"(?P<{piece}>[^/?#]+)" if place % 2 else re.escape(piece) for place, piece in enumerate(pieces))
 
     def declare(function: Callable[..., Any]) -> Resource:
         basics = described(function, title)
         if set(pieces[1::2]) != basics["signature"].input_schema["properties"].keys():
             raise TypeError(f"The arguments of {function.__name__} have to be the variables of {uri}")
         usual_type = _MIME_TYPES.get(basics["signature"].returns, "application/json")
-        return Resource(**basics, uri=uri, pattern=re.compile(pattern), mime_type=mime_type or usual_type, needs=needs)
+        return Resource(**basics, uri=uri, pattern=_pattern(pieces), mime_type=mime_type or usual_type, needs=needs)
 
     return declare
+
+
+def _pattern(pieces: list[str]) -> re.Pattern[str]:
+    """From text and variables in turn. A variable ends where the next text first fits, and is not tried again.
+
+    Otherwise one long address would keep `{year}-{month}-{day}` busy for seconds, before any sign-in.
+    """
+    texts = [re.escape(text) for text in pieces[::2]]
+    texts[-1] += r"\Z"
+    steps = (f"(?>(?P<{name}>[^/?#]+?){text})" for name, text in zip(pieces[1::2], texts[1:], strict=True))
+    return re.compile(texts[0] + "".join(steps))

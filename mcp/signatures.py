@@ -46,7 +46,7 @@ class Signature:
             each.name: (hints[each.name], ... if each.default is each.empty else each.default)
             for each in parameters[1:]
         }
-        self.returns = hints["return"]
+        self.caller_type, self.returns = hints.get(parameters[0].name, Any), hints["return"]
         self._whole = next((name for name in fields if len(fields) == 1 and _is_arguments(hints[name])), None)
         if self._whole:
             self._model: type[Arguments] = hints[self._whole]

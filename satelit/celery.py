@@ -44,8 +44,11 @@ def tick() -> None:
 
 @app.task(name="work")
 def work() -> None:
-    while job := queue.claim_next():
+    """One job at a time, so that a long queue neither starves the schedule nor keeps a worker from stopping."""
+    if job := queue.claim_next():
         schedule.run_job(job)
+        if queue.queued().exists():
+            work.delay()
 
 
 @app.task(name="run")

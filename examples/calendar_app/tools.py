@@ -77,7 +77,7 @@ def delete_event(caller: Caller, id: int, confirmed: bool = False) -> str:
 
 @tool(title="Add a weekly series", long=True, idempotent=True, needs="family")
 def add_weekly(caller: Caller, title: Title, first: datetime, weeks: Annotated[int, Field(ge=1, le=520)]) -> Agenda:
-    """Repeat an event every week."""
+    """Repeat an event every week. If the calendar fills up, the weeks added so far stay."""
     series = []
     for week in range(weeks):
         series.append(entry(store(caller, title, first + timedelta(weeks=week))))

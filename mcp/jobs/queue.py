@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping
 from datetime import timedelta
+from time import sleep
 from typing import Any
 
 import orjson
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
@@ -17,7 +18,9 @@ from mcp.tools import Tool
 from oauth import hashing
 
 DEAD_AFTER = timedelta(seconds=20)
+LAST_CHANCE_SECONDS = 1
 MOST_RUNS = 3
+AT_ONCE_EACH = 4
 KEPT = timedelta(days=7)
 
 
@@ -53,9 +56,10 @@ def queued() -> QuerySet[Job]:
 
 
 def claim_next() -> Job | None:
-    """The oldest job of someone who has none running, so that one person's pile does not hold up the rest."""
+    """One person's pile does not hold up the rest: those with no job running come first, and nobody has many."""
     busy = Job.objects.filter(status=Job.Status.RUNNING, user__isnull=False).values("user")
-    while oldest := queued().first():
+    sated = busy.annotate(jobs=Count("pk")).filter(jobs__gte=AT_ONCE_EACH).values("user")
+    while oldest := queued().exclude(user__in=sated).first():
         job = queued().exclude(user__in=busy).first() or oldest
         unclaimed = queued().filter(pk=job.pk, runs=job.runs)
         job.runs += 1
@@ -68,6 +72,8 @@ def recover() -> None:
     """Deal with the jobs whose worker has died."""
     orphans = Job.objects.filter(status=Job.Status.RUNNING, alive_at__lt=timezone.now() - DEAD_AFTER)
     if orphans.exists():
+        # After an outage of the database every job looks dead, until its pulse gets through again.
+        sleep(LAST_CHANCE_SECONDS)
         orphans.filter(may_run_again=True, runs__lt=MOST_RUNS).update(status=Job.Status.QUEUED)
         message = "The job was interrupted, and may have done part of its work. Check before sending it again."
         finish(orphans, Job.Status.INTERRUPTED, message)

@@ -51,12 +51,13 @@ class _Pulse:
     def _beat(self) -> None:
         stored, stored_at = self.notes(), monotonic()
         while not self.stopped.wait(NOTE_SECONDS):
-            if (notes := self.notes()) != stored or monotonic() - stored_at > ALIVE_SECONDS:
+            notes, now = self.notes(), monotonic()
+            if notes != stored or now - stored_at > ALIVE_SECONDS:
                 try:
                     self._lost = not self.own_run.update(notes=notes, alive_at=timezone.now())
+                    stored, stored_at = notes, now
                 except DATABASE_DOWN:
                     connections.close_all()
-                stored, stored_at = notes, monotonic()
         connections.close_all()
 
 
@@ -67,8 +68,9 @@ def run(job: Job, endpoint: Served | None) -> None:
             status, outcome = Job.Status.DONE, _work(job, endpoint, pulse)
         except ToolError as error:
             status, outcome = Job.Status.FAILED, str(error)
-        except (Cancelled, *DATABASE_DOWN):
+        except (Cancelled, *DATABASE_DOWN) as cause:
             # Without a pulse, a job that is still open counts as interrupted, and may run again.
+            log.warning("A job of %s was stopped: %r", job.tool, cause)
             connections.close_all()
             return
         except Exception:

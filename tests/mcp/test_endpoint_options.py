@@ -104,6 +104,7 @@ def test_an_extra_header_may_carry_the_token_and_is_named_in_cors_and_the_manife
     for value in (key, f"Bearer {key}"):
         client = McpClient(address, headers={"X-Desk-Token": value, "Authorization": "Basic Z2F0ZXdheQ=="})
         assert client.call("whoami") == {"email": user.email}
+    assert McpClient(address, key, headers={"X-Desk-Token": ""}).call("whoami") == {"email": user.email}
     assert McpClient(address, headers={"X-Desk-Token": "wrong"}).send("tools/list").status_code == 401
     assert "X-Desk-Token" in httpx.options(address).headers["access-control-allow-headers"]
     for document in ("server", "manifests/claude", "manifests/cursor", "manifests/vscode", "manifests/gemini"):

@@ -166,7 +166,17 @@ def test_after_a_crash_only_an_idempotent_tool_runs_again(oven, impatient, mcp, 
     assert oven.begun == ["again"]
 
 
-def test_a_job_that_kills_every_worker_is_given_up(oven, impatient, mcp):
+def test_a_job_that_only_looks_dead_after_an_outage_goes_on(oven, impatient, mcp, monkeypatch):
+    job_id = mcp.call("bake")["job_id"]
+    queue.claim_next()
+    Job.objects.update(alive_at=timezone.now() - timedelta(minutes=1))
+    monkeypatch.setattr(queue, "sleep", lambda seconds: Job.objects.update(alive_at=timezone.now()))
+    queue.recover()
+    assert mcp.call("job_status", job_id=job_id)["status"] == "running"
+
+
+def test_a_job_that_kills_every_worker_is_given_up(oven, impatient, mcp, monkeypatch):
+    monkeypatch.setattr(queue, "LAST_CHANCE_SECONDS", 0)
     job_id = mcp.call("warm")["job_id"]
     while queue.claim_next():
         Job.objects.update(alive_at=timezone.now() - timedelta(minutes=1))
@@ -178,6 +188,14 @@ def test_one_persons_pile_of_jobs_does_not_come_before_anothers_first(oven, impa
     first, second = (mcp.call("bake", kind=kind)["job_id"] for kind in "ab")
     others = mcp_of(make_user()).call("bake")["job_id"]
     assert [queue.claim_next().pk for _ in range(3)] == [first, others, second]
+
+
+def test_one_person_cannot_take_every_thread(oven, impatient, mcp, make_user, mcp_of):
+    job_ids = [mcp.call("bake", kind=kind)["job_id"] for kind in "abcde"]
+    assert [job.pk for job in iter(queue.claim_next, None)] == job_ids[:4]
+    assert mcp_of(make_user()).call("bake")["job_id"] == queue.claim_next().pk
+    queue.cancel(Job.objects.filter(pk=job_ids[0]))
+    assert queue.claim_next().pk == job_ids[4]
 
 
 def test_disabling_the_account_stops_its_job_at_the_next_report(serve_tools, job_threads, impatient, mcp, user):

@@ -172,3 +172,15 @@ def test_declarations_that_clients_would_drop_are_refused_at_once():
         tool()(fractional)
     with pytest.raises(TypeError, match="variables of"):
         resource("notes://{other}")(note.function)
+
+
+def test_variables_that_share_a_segment_are_told_apart_without_trying_every_split(serve_tools, mcp):
+    @resource("notes://{a}-{b}-{c}-{d}-{e}.txt")
+    def parts(caller: Caller, a: str, b: str, c: str, d: str, e: str) -> list[str]:
+        """Five of them."""
+        return [a, b, c, d, e]
+
+    serve_tools(parts)
+    [read] = mcp.result("resources/read", {"uri": "notes://1-2-3-4-5-6.txt.txt"})["contents"]
+    assert json.loads(read["text"]) == ["1", "2", "3", "4", "5-6.txt"]
+    assert failure(mcp.send("resources/read", {"uri": "notes://" + "-" * 900})) == (200, -32602)

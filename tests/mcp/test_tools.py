@@ -1,11 +1,13 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from typing import Annotated, Literal
 
 import jsonschema
 import pytest
 from django.db import OperationalError
+from django.utils.translation import gettext_lazy
 from mcp_types.methods import validate_server_result
 from pydantic import BaseModel
 
@@ -120,10 +122,25 @@ def test_a_function_that_cannot_describe_itself_is_refused_when_it_is_declared()
     def untyped(caller: Caller, cups) -> Order:
         """Has a docstring."""
 
+    def without_caller(drink: str, cups: int) -> Order:
+        """Has a docstring."""
+
+    with pytest.raises(TypeError, match="caller: Caller"):
+        tool()(without_caller)
     with pytest.raises(TypeError, match="docstring"):
         tool()(undocumented)
     with pytest.raises(TypeError, match="typed arguments"):
         tool()(untyped)
+
+
+def test_a_tool_that_exits_does_not_take_the_server_with_it(serve_tools, mcp):
+    serve_tools(raising(SystemExit(2)))
+    assert "failed on the server" in mcp.error("break_down")
+
+
+def test_a_refusal_may_hold_amounts_and_lazy_translations(serve_tools, mcp):
+    serve_tools(raising(Refusal("too_dear", gettext_lazy("No."), price=Decimal("1.50"))))
+    assert mcp.refusal("break_down") == {"status": "too_dear", "message": "No.", "price": "1.50"}
 
 
 def test_stuck_tools_do_not_hold_up_other_calls(serve_tools, mcp):
