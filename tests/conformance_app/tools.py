@@ -101,7 +101,7 @@ def test_tool_with_logging(caller: Caller) -> str:
     return "All of it is logged."
 
 
-@tool(read_only=True, long=True)
+@tool(read_only=True)  # The suite gives it half a second, which a job may need on a busy machine.
 def test_logging_tool(caller: Caller) -> str:
     """Logs one line."""
     caller.log("A line")

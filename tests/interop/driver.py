@@ -5,6 +5,8 @@ A program in `CLIENTS` exchanges lines of JSON with the test:
     <- {"version": "2025-11-25"}                          once it is connected
     -> [{"method": "tools/call", "params": {...}}, ...]   requests to send at the same time
     <- {"open": "http://..."}                             whenever it wants the person's browser
+    <- {"progress": 1}                                    for each report of progress
+    <- {"asked": "Delete it?"}                            for each form, which it fills in with the request's "answer"
     <- {"outcomes": [{"result": {...}}, {"error": "..."}]}
 
 To add a client, pin it in `clients/`, write such a program, and list it in `CLIENTS`.
@@ -52,6 +54,7 @@ class CallFailed(Exception):
 class Driver:
     def __init__(self, process, on_open):
         self._process = process
+        self.progress, self.asked = [], []
         self.version = self._answer(on_open)["version"]
 
     def send(self, *requests, on_open=None):
@@ -73,10 +76,17 @@ class Driver:
         return result["structuredContent"]
 
     def _answer(self, on_open):
-        while "open" in (message := self._hear()):
-            assert on_open, "the client sent the person to sign in"
-            on_open(message["open"])
-        return message
+        while True:
+            match self._hear():
+                case {"open": address}:
+                    assert on_open, "the client sent the person to sign in"
+                    on_open(address)
+                case {"progress": done}:
+                    self.progress.append(done)
+                case {"asked": question}:
+                    self.asked.append(question)
+                case message:
+                    return message
 
     def _hear(self):
         line = self._process.stdout.readline()
@@ -91,7 +101,7 @@ def tool_call(tool, /, **arguments):
 @contextmanager
 def started(command, **options):
     """In a home of its own, apart from the developer's desktop, keychain and saved sign-ins."""
-    if not (SDK_PYTHON.exists() and (FOLDER / "node_modules").exists()):
+    if not (SDK_PYTHON if command[0] == SDK_PYTHON else FOLDER / "node_modules").exists():
         pytest.fail("The clients are not installed. Run `make test-interop`.", pytrace=False)
     with TemporaryDirectory() as home:
         environment = {"PATH": os.environ["PATH"], "HOME": home, "BROWSER": "true"} | options.pop("env", {})

@@ -39,8 +39,16 @@ export const authProvider = {
   },
 };
 
-export async function obey({ client, version, UnauthorizedError, finishAuth }) {
-  const send = ({ method, params }) => (method === "tools/list" ? client.listTools() : client.callTool(params));
+const answers = [];
+
+export function showForm({ params }) {
+  say({ asked: params.message });
+  return answers.length ? { action: "accept", content: answers.pop() } : { action: "decline" };
+}
+
+export async function obey({ client, version, UnauthorizedError, finishAuth, callTool }) {
+  const onprogress = ({ progress }) => say({ progress });
+  const send = ({ method, params }) => (method === "tools/list" ? client.listTools() : callTool(params, { onprogress }));
 
   async function signInAndRepeat(request, error) {
     if (!(error instanceof UnauthorizedError)) throw error;
@@ -60,6 +68,8 @@ export async function obey({ client, version, UnauthorizedError, finishAuth }) {
 
   say({ version });
   for await (const line of createInterface({ input: process.stdin })) {
-    say({ outcomes: await Promise.all(JSON.parse(line).map(run)) });
+    const requests = JSON.parse(line);
+    answers.push(...requests.flatMap(({ answer }) => answer ?? []));
+    say({ outcomes: await Promise.all(requests.map(run)) });
   }
 }

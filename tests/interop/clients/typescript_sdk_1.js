@@ -12,5 +12,6 @@ await obey({
   client,
   version: transport.protocolVersion,
   UnauthorizedError,
+  callTool: (params, options) => client.callTool(params, undefined, options),
   finishAuth: (answer) => transport.finishAuth(answer.get("code")),
 });

@@ -1,14 +1,16 @@
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 
-import { authProvider, IDENTITY, obey } from "./desktop_app.js";
+import { authProvider, IDENTITY, obey, showForm } from "./desktop_app.js";
 
 const [mode, address] = process.argv.slice(2);
 const transport = new StreamableHTTPClientTransport(new URL(address), { authProvider });
-const client = new Client(IDENTITY, { versionNegotiation: { mode } });
+const client = new Client(IDENTITY, { versionNegotiation: { mode }, capabilities: { elicitation: {} } });
+client.setRequestHandler("elicitation/create", showForm);
 await client.connect(transport);
 await obey({
   client,
   version: client.getNegotiatedProtocolVersion(),
   UnauthorizedError,
+  callTool: (params, options) => client.callTool(params, options),
   finishAuth: (answer) => transport.finishAuth(answer),
 });
