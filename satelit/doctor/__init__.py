@@ -1,0 +1,1 @@
+"""`satelit doctor`: an installation as a client meets it, through whatever stands in front of it."""
