@@ -1,18 +1,51 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
 
 from oauth import hashing
+from oauth.admin.lists import LongListAdmin
 
 
-class ReadOnlyAdmin(admin.ModelAdmin[Any]):
+class ReadOnlyAdmin(LongListAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def moment(field: str, heading: str) -> Any:
+    """A column for a time. Django's own spelling of one takes twice the width."""
+
+    @admin.display(description=heading)
+    def column(row: Any) -> str | None:
+        if (value := getattr(row, field)) is None:
+            return None
+        return format_html('<span class="nowrap">{}</span>', f"{timezone.localtime(value):%Y-%m-%d %H:%M}")
+
+    column.__name__ = field
+    return column
+
+
+def within_reach(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Only a superuser acts on what belongs to a superuser."""
+    return rows if request.user.is_superuser else rows.exclude(user__is_superuser=True)
+
+
+def sign_in_links(term: str) -> str:
+    """To the connections and attempts of the person or client whom `term` names."""
+    lists = {"oauth_connection": "Connections", "oauth_attempt": "Sign-in attempts"}
+    links = [(reverse(f"admin:{name}_changelist", query={"q": term}), text) for name, text in lists.items()]
+    return format_html('<a href="{}">{}</a> · <a href="{}">{}</a>', *links[0], *links[1])
 
 
 def renew_secret(model_admin: admin.ModelAdmin[Any], request: HttpRequest, owner: Any) -> HttpResponse:

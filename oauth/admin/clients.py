@@ -2,26 +2,48 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from oauth.admin.base import renew_secret
+from oauth.admin import lists
+from oauth.admin.base import moment, renew_secret, sign_in_links
 from oauth.admin.client_forms import BlockedHostForm, ManualClientForm, PastedDocumentForm
+from oauth.admin.deleting import OwnerAdmin
 from oauth.clients import blocking, documents
 from oauth.models import BlockedHost, Client, Copy
 
-_FACTS = ["client_id", "kind", "auth_methods", "created_at", "approved_at", "blocked_at"]
+_FACTS = ["client_id", "kind", "auth_methods", "created_at", "approved_at", "blocked_at", "sign_ins"]
 
 
 @admin.register(Client)
-class ClientAdmin(admin.ModelAdmin[Client]):
-    list_display = ["name", "kind", "document_host", "created_at", "approved_at", "blocked_at", "pinned"]
-    list_filter = ["kind", ("approved_at", admin.EmptyFieldListFilter), ("blocked_at", admin.EmptyFieldListFilter)]
-    search_fields = ["name", "client_id__exact", "document_host__exact"]
-    actions = ["block", "unblock", "new_secret"]
+class ClientAdmin(OwnerAdmin):
+    list_display = [
+        *("name", "kind", "document_host", moment("created_at", "First seen")),
+        *(moment("approved_at", "First approved"), moment("blocked_at", "Blocked"), "pinned"),
+    ]
+    list_filter = [
+        lists.one_of("kind", Client.Kind),
+        lists.yes_or_no("approved", Q(approved_at__isnull=False)),
+        lists.yes_or_no("blocked", Q(blocked_at__isnull=False)),
+    ]
+    search_fields = ["name"]
+    search_help_text = "Part of a name or of a document's host, or a whole id."
+    ordering = ["-pk"]
+    actions = ["block", "unblock", "new_secret", "delete_selected"]
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Client], search_term: str) -> Any:
+        term = search_term.strip()
+        return lists.clients_named(queryset, term) if term else queryset, False
+
+    def shut_out(self, request: HttpRequest, owners: QuerySet[Client]) -> None:
+        blocking.block(owners, request.user.get_username())
+
+    @admin.display(description="Sign-ins")
+    def sign_ins(self, client: Client) -> str:
+        return sign_in_links(client.client_id)
 
     def get_form(self, request: HttpRequest, obj: Client | None = None, change: bool = False, **kwargs: Any) -> Any:
         if obj is None or obj.kind == Client.Kind.MANUAL:

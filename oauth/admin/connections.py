@@ -1,17 +1,40 @@
+from typing import Any
+from uuid import UUID
+
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from oauth.admin.base import ReadOnlyAdmin
+from oauth.admin import lists, outcomes
+from oauth.admin.base import ReadOnlyAdmin, moment, within_reach
 from oauth.models import Connection
+from oauth.models.connections import idle_before
+
+
+def _states() -> lists.Conditions:
+    # Negated, so that SQLite does not take the index on use, and then sort all that it finds there.
+    live = Q(end_cause="") & ~Q(last_used_at__lte=idle_before())
+    return {
+        "live": ("Live", live),
+        "never_used": ("Never used", outcomes.unused_connections()),
+        "ended": ("Ended", ~live),
+        **{
+            cause.value: (f"Ended: {cause.label.lower()}", Q(end_cause=cause, ended_at__isnull=False))
+            for cause in Connection.Cause
+        },
+    }
 
 
 @admin.register(Connection)
 class ConnectionAdmin(ReadOnlyAdmin):
-    list_display = ["client", "user", "resource", "created_at", "last_used_at", "ended_at", "end_cause"]
-    list_filter = [("ended_at", admin.EmptyFieldListFilter), "end_cause"]
+    list_display = [
+        *("client", "user", "resource"),
+        *(moment("created_at", "Connected"), moment("last_used_at", "Last used"), "state"),
+    ]
+    list_filter = [lists.options("state", _states)]
     list_select_related = ["client", "user"]
-    search_fields = ["user__email__exact", "client__client_id__exact"]
+    search_fields = ["id"]
+    search_help_text = "An e-mail address, a client's name, host or id, or a connection's id."
     ordering = ["-created_at"]
     actions = ["end"]
     fields = [
@@ -19,10 +42,28 @@ class ConnectionAdmin(ReadOnlyAdmin):
         *("created_at", "first_used_at", "last_used_at", "ended_at", "end_cause", "ended_by"),
     ]
 
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Connection], search_term: str) -> Any:
+        if not (term := search_term.strip()):
+            return queryset, False
+        try:
+            # A client's id can be 32 hexadecimal digits too.
+            if "-" in term:
+                return queryset.filter(pk=UUID(term)), False
+        except ValueError:
+            pass
+        return lists.of_person_or_client(queryset, term), False
+
+    @admin.display
+    def state(self, connection: Connection) -> str:
+        if connection.is_live:
+            return "Live" if connection.first_used_at else "Live, not used yet"
+        return f"Ended: {Connection.Cause(connection.end_cause or Connection.Cause.IDLE).label.lower()}"
+
     def has_end_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("oauth.change_connection")
 
     @admin.action(description="End the chosen connections", permissions=["end"])
     def end(self, request: HttpRequest, chosen: QuerySet[Connection]) -> None:
-        ended = Connection.objects.filter(pk__in=chosen).end(Connection.Cause.BLOCKED, request.user.get_username())
+        allowed = Connection.objects.filter(pk__in=within_reach(request, chosen))
+        ended = allowed.end(Connection.Cause.BLOCKED, request.user.get_username())
         self.message_user(request, f"Connections ended: {ended}.")

@@ -1,7 +1,4 @@
-from typing import Any
-
 from django.contrib import admin
-from django.http import HttpRequest
 
 from oauth.admin.base import ReadOnlyAdmin
 from oauth.models import SigningKey
@@ -12,7 +9,5 @@ class SigningKeyAdmin(ReadOnlyAdmin):
     """Keys change only through `satelit rotate_keys`, which never leaves the service without one."""
 
     list_display = ["kid", "created_at"]
+    ordering = ["-pk"]
     fields = ["kid", "created_at", "public_jwk"]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from oauth import connections, hosts, resources
 from oauth.admin.base import renew_secret
+from oauth.admin.lists import LongListAdmin, one_of
 from oauth.models import Connection, OutsideResource
 
 
@@ -22,12 +23,14 @@ class OutsideResourceForm(forms.ModelForm[OutsideResource]):
 
 
 @admin.register(OutsideResource)
-class OutsideResourceAdmin(admin.ModelAdmin[OutsideResource]):
+class OutsideResourceAdmin(LongListAdmin):
     form = OutsideResourceForm
     fields = ["name", "url", "purpose", "audience", "people", "groups"]
     raw_id_fields = ["people"]
     list_display = ["name", "url", "audience", "client_id"]
+    list_filter = [one_of("audience", OutsideResource.Audience)]
     search_fields = ["name", "url"]
+    ordering = ["name"]
     actions = ["new_secret"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: OutsideResource | None = None) -> Any:

@@ -26,8 +26,8 @@ class Attempt(models.Model):
     reference = models.CharField(max_length=12, unique=True, default=new_reference)
     query = models.TextField(blank=True, help_text="The request's parameters, until it is answered.")
     browser_hash = models.CharField(max_length=64, blank=True)
-    client = models.ForeignKey(Client, models.SET_NULL, null=True, related_name="attempts")
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    client = models.ForeignKey(Client, models.SET_NULL, null=True, related_name="attempts", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+", db_index=False)
     connection = models.ForeignKey(Connection, models.SET_NULL, null=True, related_name="+")
     step = models.PositiveSmallIntegerField("last step passed", choices=Step, default=Step.ARRIVED)
     fault = models.CharField(max_length=40, blank=True, help_text="The kind of fault that stopped it.")
@@ -36,6 +36,13 @@ class Attempt(models.Model):
 
     class Meta:
         verbose_name = "sign-in attempt"
+        # The admin lists the newest first, whatever it searches or filters by.
+        indexes = [
+            models.Index(fields=["client", "created_at"], name="attempts_by_client"),
+            models.Index(fields=["user", "created_at"], name="attempts_by_user"),
+            models.Index(fields=["fault", "created_at"], name="attempts_by_fault"),
+            models.Index(fields=["step", "fault", "created_at"], name="attempts_by_step"),
+        ]
 
     def __str__(self) -> str:
         return self.reference

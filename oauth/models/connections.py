@@ -52,6 +52,8 @@ class Connection(Approval, TokenMixin):
         REFRESH_REUSED = "refresh_reused", "Old refresh token reused"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="connections", db_index=False)
+    client = models.ForeignKey(Client, models.CASCADE, related_name="connections", db_index=False)
     client_authenticated = models.BooleanField(help_text="Then it has to at every refresh, and keeps its token.")
     refresh_hash = models.CharField(max_length=64, blank=True)
     refresh_seal_key = models.CharField(max_length=64, blank=True)
@@ -67,7 +69,17 @@ class Connection(Approval, TokenMixin):
     objects = ConnectionQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["ended_at", "last_used_at"], name="connections_by_end_and_use")]
+        # The admin lists the newest first. A connection in use, whose row is written often, is not in the last two.
+        indexes = [
+            models.Index(fields=["ended_at", "last_used_at"], name="connections_by_end_and_use"),
+            models.Index(fields=["user", "created_at"], name="connections_by_user"),
+            models.Index(fields=["client", "created_at"], name="connections_by_client"),
+            models.Index(fields=["created_at"], name="connections_by_age"),
+            models.Index(
+                fields=["end_cause", "created_at"], condition=models.Q(ended_at__isnull=False), name="ended_connections"
+            ),
+            models.Index(fields=["created_at"], condition=models.Q(first_used_at=None), name="unused_connections"),
+        ]
 
     def __str__(self) -> str:
         return str(self.id)

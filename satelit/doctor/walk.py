@@ -147,8 +147,10 @@ class Walk:
         return answer.json
 
     def _turned_away(self, agent: str) -> str | None:
-        """The first request that fares worse under that name than it did under the doctor's."""
+        """Where that name fares worse than the doctor's did: at MCP, at discovery or at the token endpoint."""
         for probe, usual in self.answered:
+            if probe is not self.ping and RESOURCE_METADATA_PATH not in probe.url and not probe.url.endswith("/token"):
+                continue
             try:
                 answer = probe.adding("User-Agent", f"{agent}/1.0").send()
             except Fault:

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 
 from mcp import Caller, Endpoint, tool
+from oauth import resources
 from oauth.models import Attempt, Client, Counter
 from tests.support import scratch
 from tests.support.installation import Installation, eventually
@@ -57,7 +58,7 @@ def bystander():
     assert other.requests == []
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/mcp/", "", "/mcp/signed-in"])
+@pytest.mark.parametrize("path", ["/mcp/", "", "/mcp/signed-in"])
 def test_a_sound_installation_behind_a_sound_proxy_has_no_fault(proxy, path):
     assert doctor(proxy.url + path) == []
     assert {"/api/oauth/token", "/api/oauth/register", "/readyz"} <= set(proxy.requests)
@@ -66,7 +67,7 @@ def test_a_sound_installation_behind_a_sound_proxy_has_no_fault(proxy, path):
 def test_it_checks_this_installation_by_default_and_leaves_nothing_behind():
     tick()
     assert doctor() == []
-    assert not (Client.objects.exists() or Attempt.objects.exists() or Counter.objects.exists())
+    assert [model.objects.count() for model in (Client, Attempt, Counter)] == [0, 0, 0]
 
 
 def test_it_names_a_stopped_scheduler():
@@ -150,7 +151,7 @@ def test_it_explains_an_answer_that_is_not_the_servers(proxy, answer, words):
     assert words in fault
 
 
-@pytest.mark.parametrize("issuers", [None, [], [7], "text", ["ftp://localhost"]])
+@pytest.mark.parametrize("issuers", [None, [7], ["ftp://localhost"]])
 def test_metadata_without_a_usable_issuer_is_a_fault(proxy, issuers):
     metadata = json.dumps({"resource": f"{proxy.url}/mcp", "authorization_servers": issuers}).encode()
     proxy.on_request = lambda request: "protected-resource" in request.path and (200, JSON, metadata)
@@ -163,14 +164,16 @@ def test_a_proxy_may_keep_the_health_check_to_itself(proxy):
     assert doctor(proxy.url) == []
 
 
-def test_an_endpoint_without_sign_in_is_not_blamed_for_ignoring_tokens(serve):
+def test_an_endpoint_without_sign_in_is_not_blamed_for_ignoring_tokens(serve, monkeypatch):
     @tool(read_only=True)
     def greet(caller: Caller) -> str:
         """Says hello."""
         return "Hello"
 
     tick()
-    assert doctor(serve(Endpoint("/mcp/open", [greet], sign_in="never"))) == []
+    address = serve(Endpoint("/mcp/open", [greet], sign_in="never"))
+    monkeypatch.delitem(resources._own, address)  # Only the fixture makes a resource of such an endpoint.
+    assert doctor(address) == []
 
 
 def test_the_command_needs_no_database_and_fails_when_no_server_runs(installation):

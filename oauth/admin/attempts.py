@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.text import Truncator
+
+from oauth.admin import lists, outcomes
+from oauth.admin.base import ReadOnlyAdmin, moment
+from oauth.models import Attempt
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ReadOnlyAdmin):
+    list_display = ["reference", moment("created_at", "Began"), "who", "steps", "outcome"]
+    list_filter = [lists.options("outcome", outcomes.conditions)]
+    list_select_related = ["client", "user", "connection"]
+    search_fields = ["reference"]
+    search_help_text = "The reference from an error page, an e-mail address, or a client's name, host or id."
+    ordering = ["-created_at"]
+    fields = ["reference", "created_at", "client", "client_identifier", "user", "connection", "fault"]
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Attempt], search_term: str) -> Any:
+        if not (term := search_term.strip()):
+            return queryset, False
+        if Attempt.objects.filter(reference=term.lower()).exists():
+            return queryset.filter(reference=term.lower()), False
+        return lists.of_person_or_client(queryset, term), False
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        attempt = context["original"]
+        context |= {"outcome": outcomes.of(attempt), "title": f"Sign-in attempt {attempt}", "subtitle": None}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description="Client id")
+    def client_identifier(self, attempt: Attempt) -> str:
+        return attempt.client.client_id if attempt.client else "-"
+
+    @admin.display(description="Client and person")
+    def who(self, attempt: Attempt) -> str:
+        return _two_lines(Truncator(attempt.client or "-").chars(60), attempt.user or "")
+
+    @admin.display
+    def steps(self, attempt: Attempt) -> str:
+        return render_to_string("admin/oauth/attempt/steps.html", {"outcome": outcomes.of(attempt)})
+
+    @admin.display
+    def outcome(self, attempt: Attempt) -> str:
+        outcome = outcomes.of(attempt)
+        return _two_lines(outcome.title, Truncator(outcome.cause).chars(160))
+
+
+def _two_lines(first: object, second: object) -> str:
+    return format_html('{}<div class="quiet">{}</div>', first, second)

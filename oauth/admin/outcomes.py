@@ -1,0 +1,136 @@
+"""How a sign-in attempt ended. A refusal is stored with it; an ending by silence shows in the step that it reached."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from oauth import resources
+from oauth.admin.lists import Conditions
+from oauth.authorization import Problem
+from oauth.models import Attempt, Connection
+
+Step = Attempt.Step
+
+STEPS = ("Client known", "Request valid", "Signed in", "Approved", "Code exchanged", "First call")
+# A person who takes longer still connects, and the attempt then says so.
+PATIENCE = timedelta(minutes=10)
+
+REFUSALS: dict[str, str] = {
+    Problem.MALFORMED: "Malformed request",
+    Problem.UNKNOWN_CLIENT: "Unknown client",
+    Problem.BLOCKED_CLIENT: "Blocked client",
+    Problem.DOCUMENT_UNREACHABLE: "Document unreachable",
+    Problem.DOCUMENT_INVALID: "Document invalid",
+    Problem.TOO_MANY: "Too many requests",
+    Problem.WRONG_REDIRECT: "Wrong redirect address",
+    "invalid_request": "Invalid request",
+    "unsupported_response_type": "Wrong response type",
+    "invalid_target": "Foreign resource",
+    "invalid_scope": "Scope too wide",
+    "login_required": "Silent sign-in refused",
+    "consent_required": "Silent consent refused",
+    "access_denied": "Denied",
+    "invalid_client": "Client not authenticated",
+    "invalid_grant": "Code refused",
+}
+
+
+@dataclass(frozen=True)
+class Silence:
+    name: str
+    title: str
+    waiting: str
+    cause: str
+
+
+SILENCES = {
+    Step.REQUEST_VALID: Silence(
+        "never_signed_in",
+        "Never signed in",
+        "Waiting for the person to sign in",
+        "The request was sent on to the sign-in page, and nobody came back from it.",
+    ),
+    Step.SIGNED_IN: Silence(
+        "never_answered",
+        "Never answered",
+        "Waiting for the person to decide",
+        "The consent screen was shown, and was neither approved nor denied.",
+    ),
+    Step.APPROVED: Silence(
+        "never_exchanged",
+        "Code never exchanged",
+        "Waiting for the app to exchange the code",
+        "The browser was sent back with a code, and the app has not presented it at the token endpoint.",
+    ),
+}
+NEVER_USED = Silence(
+    "never_used",
+    "Token issued, never used",
+    "",
+    "The app has its token, and no request with it has reached the MCP endpoint.",
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    passed: int
+    """How many of `STEPS`."""
+    state: str
+    """Of the step after those: `failed`, `waiting`, or `unseen` if it would not show here."""
+    title: str
+    cause: str = ""
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        states = [*["passed"] * self.passed, self.state, *["not-reached"] * len(STEPS)]
+        return list(zip(STEPS, states, strict=False))
+
+
+def of(attempt: Attempt) -> Outcome:
+    step, connection = Step(attempt.step), attempt.connection
+    if attempt.fault:
+        # An account that may not use the resource is turned away between signing in and the consent screen.
+        passed = Step.SIGNED_IN if step == Step.REQUEST_VALID and attempt.user_id else step
+        return Outcome(passed, "failed", REFUSALS.get(attempt.fault, attempt.fault), attempt.cause)
+    if silence := SILENCES.get(step):
+        if attempt.created_at > timezone.now() - PATIENCE:
+            return Outcome(step, "waiting", silence.waiting)
+        return Outcome(step, "failed", silence.title, silence.cause)
+    if connection is None:
+        return Outcome(step, "unseen", "Token issued", "Its connection has since been deleted.")
+    if connection.first_used_at:
+        return Outcome(len(STEPS), "passed", "Connected")
+    if connection.resource.startswith(resources.default_url()):
+        return Outcome(step, "failed", NEVER_USED.title, NEVER_USED.cause)
+    return Outcome(step, "unseen", "Token issued", f"It is for {connection.resource}, and its use need not show here.")
+
+
+def unused_connections() -> Q:
+    return Q(first_used_at=None, resource__startswith=resources.default_url())
+
+
+def conditions() -> Conditions:
+    """The attempts of each outcome, as `of` would name it."""
+    settled = timezone.now() - PATIENCE
+    unused = Connection.objects.filter(unused_connections())
+    return {
+        "connected": ("Connected", Q(fault="", step=Step.CODE_EXCHANGED, connection__first_used_at__isnull=False)),
+        "waiting": ("Under way", Q(fault="", step__in=list(SILENCES), created_at__gt=settled)),
+        NEVER_USED.name: (NEVER_USED.title, Q(connection__in=unused)),
+        **{
+            silence.name: (silence.title, Q(fault="", step=step, created_at__lte=settled))
+            for step, silence in SILENCES.items()
+        },
+        **{str(fault): (title, Q(fault=fault)) for fault, title in REFUSALS.items()},
+    }
+
+
+def failures_since(moment: datetime) -> list[tuple[int, str, str]]:
+    """The count, name and title of each way in which sign-ins have failed, the commonest first."""
+    recent, known = Attempt.objects.filter(created_at__gt=moment), conditions()
+    counts = dict(recent.filter(fault__in=list(REFUSALS)).values_list("fault").annotate(count=Count("*")))
+    counts |= {silence.name: recent.filter(known[silence.name][1]).count() for silence in SILENCES.values()}
+    counts[NEVER_USED.name] = Connection.objects.filter(unused_connections(), created_at__gt=moment).count()
+    return sorted(((count, name, known[name][0]) for name, count in counts.items() if count), reverse=True)

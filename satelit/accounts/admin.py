@@ -1,0 +1,224 @@
+"""People and groups. Only a superuser hands out rights in the admin, or changes the account of anyone on the staff."""
+
+from collections.abc import Callable
+from typing import Any
+
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest
+
+from oauth.admin import lists
+from oauth.admin.base import moment, sign_in_links
+from oauth.admin.deleting import OwnerAdmin
+from oauth.models import Connection
+from satelit.accounts.access import end_access
+from satelit.accounts.models import User
+from satelit.plans.models import Plan
+
+# Each person costs several statements, and a request has to end.
+MOST_AT_ONCE = 2000
+
+_RIGHTS = ["is_staff", "is_superuser", "groups", "user_permissions"]
+_CONFIRMED = Exists(EmailAddress.objects.filter(user=OuterRef("pk"), email=OuterRef("email"), verified=True))
+_FACTORS = Authenticator.objects.exclude(type=Authenticator.Type.RECOVERY_CODES)
+
+
+class PersonForm(forms.ModelForm[User]):
+    def clean_email(self) -> str:
+        email: str = self.cleaned_data["email"].lower()
+        if EmailAddress.objects.filter(email=email).exists():
+            raise forms.ValidationError("Someone has this address already.")
+        return email
+
+
+@admin.register(User)
+class PersonAdmin(OwnerAdmin):
+    form = PersonForm
+    list_display = [
+        *("email", "plan", "is_active", "confirmed", "second_factor", "is_staff", "bulk_access"),
+        moment("date_joined", "Joined"),
+    ]
+    list_filter = [
+        lists.options("plan", lambda: {plan.slug: (plan.name, Q(plan=plan)) for plan in Plan.objects.all()}),
+        lists.yes_or_no("active", Q(is_active=True)),
+        lists.yes_or_no("staff", Q(is_staff=True)),
+        lists.yes_or_no("bulk access", Q(bulk_access=True)),
+    ]
+    list_select_related = ["plan"]
+    search_fields = ["email"]
+    search_help_text = "An e-mail address, or part of one."
+    ordering = ["-pk"]
+    filter_horizontal = ["groups", "user_permissions"]
+    actions = [
+        *("allow_bulk", "forbid_bulk", "confirm", "reset_second_factor"),
+        *("sign_out_apps", "disable", "enable", "delete_selected"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return User.objects.annotate(is_confirmed=_CONFIRMED, has_factor=Exists(_FACTORS.filter(user=OuterRef("pk"))))
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[User], search_term: str) -> Any:
+        term = search_term.strip()
+        return lists.people_named(queryset, term) if term else queryset, False
+
+    @admin.display(boolean=True)
+    def confirmed(self, person: Any) -> bool:
+        return bool(person.is_confirmed)
+
+    @admin.display(boolean=True)
+    def second_factor(self, person: Any) -> bool:
+        return bool(person.has_factor)
+
+    @admin.display(description="Sign-ins")
+    def sign_ins(self, person: User) -> str:
+        return sign_in_links(person.email)
+
+    # One person's page.
+
+    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        if obj is None:
+            note = "They choose their password by resetting it on the sign-in page."
+            return [(None, {"fields": ["email", "plan", "bulk_access"], "description": note})]
+        account = ["email", "plan", "bulk_access", "is_active", "confirmed", "second_factor"]
+        return [
+            (None, {"fields": [*account, "date_joined", "last_login", "sign_ins"]}),
+            ("Rights in the admin", {"fields": _RIGHTS}),
+        ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> Any:
+        if obj is None:
+            return []
+        # Whoever sets the address can reset the password.
+        fixed = ["email", "confirmed", "second_factor", "date_joined", "last_login", "sign_ins"]
+        if obj == request.user:
+            return [*fixed, "is_active", *_RIGHTS]
+        return fixed if request.user.is_superuser else fixed + _RIGHTS
+
+    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return super().has_change_permission(request) and _may_touch(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return super().has_delete_permission(request) and _may_touch(request, obj) and obj != request.user
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+            obj.save()
+            EmailAddress.objects.create(user=obj, email=obj.email, primary=True)
+            return
+        if not obj.is_active:
+            self._disable(request, obj)
+        # Only what was edited, or a password that changed meanwhile would be put back.
+        obj.save(update_fields=set(form.changed_data) - {"groups", "user_permissions"})
+
+    def shut_out(self, request: HttpRequest, owners: QuerySet[User]) -> None:
+        for person in owners:
+            self._disable(request, person)
+
+    def _disable(self, request: HttpRequest, person: User) -> None:
+        _set(is_active=False)(person)
+        end_access(person, Connection.Cause.ACCOUNT_DISABLED, request.user.get_username())
+
+    # Actions.
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        plans = Plan.objects.all() if self.has_change_permission(request) and not request.GET.get("_popup") else []
+        return {action[1]: action for action in map(_assigning, plans)} | super().get_actions(request)
+
+    @admin.action(description="Allow bulk access", permissions=["change"])
+    def allow_bulk(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Allowed bulk access", _set(bulk_access=True))
+
+    @admin.action(description="Take bulk access away", permissions=["change"])
+    def forbid_bulk(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Took bulk access away", _set(bulk_access=False))
+
+    @admin.action(description="Confirm their addresses", permissions=["change"])
+    def confirm(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Confirmed the address", _confirm)
+
+    @admin.action(description="Reset their second factor", permissions=["change"])
+    def reset_second_factor(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Reset the second factor", _forget_factors, own_too=False)
+
+    @admin.action(description="End their connections, keys and jobs", permissions=["change"])
+    def sign_out_apps(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        actor = request.user.get_username()
+        self.change_each(
+            request, chosen, "Ended access", lambda each: end_access(each, Connection.Cause.BLOCKED, actor)
+        )
+
+    @admin.action(description="Disable, and end all their access", permissions=["change"])
+    def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Disabled", lambda each: self._disable(request, each), own_too=False)
+
+    @admin.action(description="Enable", permissions=["change"])
+    def enable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        self.change_each(request, chosen, "Enabled", _set(is_active=True))
+
+    def change_each(
+        self, request: HttpRequest, chosen: QuerySet[User], done: str, change: "Change", *, own_too: bool = True
+    ) -> None:
+        people = list(chosen[: MOST_AT_ONCE + 1])
+        if len(people) > MOST_AT_ONCE:
+            self.message_user(request, f"Choose at most {MOST_AT_ONCE:,} people at once.", messages.ERROR)
+            return
+        allowed = [each for each in people if _may_touch(request, each) and (own_too or each != request.user)]
+        for person in allowed:
+            with transaction.atomic():
+                change(person)
+                self.log_change(request, person, f"{done}.")
+        if allowed:
+            self.message_user(request, f"{done}: {len(allowed):,} of {len(people):,} chosen.")
+        if len(allowed) < len(people):
+            why = "Another admin has to do that to your own account."
+            why = why if request.user.is_superuser else "Only a superuser can change the accounts of staff."
+            self.message_user(request, why, messages.WARNING)
+
+
+Change = Callable[[User], object]
+
+
+def _may_touch(request: HttpRequest, person: User | None) -> bool:
+    return request.user.is_superuser or person is None or not (person.is_staff or person.is_superuser)
+
+
+def _set(**fields: object) -> Change:
+    return lambda person: User.objects.filter(pk=person.pk).update(**fields)
+
+
+def _confirm(person: User) -> None:
+    EmailAddress.objects.update_or_create(user=person, email=person.email, defaults={"verified": True})
+
+
+def _forget_factors(person: User) -> None:
+    Authenticator.objects.filter(user=person).delete()
+
+
+def _assigning(plan: Plan) -> tuple[Callable[..., None], str, str]:
+    def assign(people: PersonAdmin, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        people.change_each(request, chosen, f"Assigned the plan {plan.name}", _set(plan=plan))
+
+    # Django formats an action's description with %.
+    return assign, f"assign_{plan.slug}", f"Assign the plan {plan.name}".replace("%", "%%")
+
+
+admin.site.unregister(Group)
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
+        return request.user.is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
+        return request.user.is_superuser

@@ -1,0 +1,49 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from allauth.account.utils import get_next_redirect_url
+from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import translation
+
+from satelit.admin_site import second_factor
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = f"{settings.SERVICE_NAME} admin"
+    index_title = "State of the service"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) and second_factor.is_shown(request)
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def in_english(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            # Not undone here: the page is rendered after the view, and each request sets its own language.
+            translation.activate("en")
+            return view(request, *args, **kwargs)
+
+        return super().admin_view(in_english, cacheable)
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """One sign-in for everything, so that the admin has the same limits and second factor."""
+        way_back = get_next_redirect_url(request) or reverse("admin:index")
+        if not request.user.is_authenticated:
+            return redirect_to_login(way_back)
+        if not super().has_permission(request):
+            raise PermissionDenied
+        return redirect(way_back) if second_factor.is_shown(request) else second_factor.ask(request, way_back)
+
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return redirect("account_change_password")
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from satelit.admin_site import state  # It imports the lists, which register themselves with this site.
+
+        return super().index(request, state.seen_by(request.user))

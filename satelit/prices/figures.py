@@ -1,0 +1,18 @@
+"""What prices add to the admin's first page."""
+
+from django.db.models import Exists, OuterRef
+from django.utils.text import Truncator
+
+from satelit.admin_site.figures import Figure
+from satelit.prices.models import Offer, Shop
+from satelit.prices.products import last_stale_day
+
+
+def stale_shops() -> Figure:
+    fresh = Offer.objects.published().filter(shop=OuterRef("pk"), seen__gt=last_stale_day())
+    names = list(Shop.objects.published().exclude(Exists(fresh)).order_by("key").values_list("name", flat=True))
+    detail = Truncator(", ".join(names)).chars(80)
+    return Figure("Stale shops", len(names), detail, needs_attention=bool(names), model=Shop)
+
+
+FIGURES = [stale_shops]
