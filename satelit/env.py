@@ -37,6 +37,12 @@ def _origin(raw: str) -> str:
     return str(url).rstrip("/")
 
 
+def _issuer(raw: str) -> str:
+    if raw and (url := HttpUrl(raw)).scheme != "https" and not is_loopback(url.host):
+        raise ValueError("use https, unless the host is localhost")
+    return raw.removesuffix("/.well-known/openid-configuration").rstrip("/")
+
+
 def _split(raw: object) -> object:
     return [part.strip() for part in raw.split(",") if part.strip()] if isinstance(raw, str) else raw
 
@@ -89,6 +95,12 @@ class Env(BaseSettings):
     """Django apps whose `tools` module is served. They may lie in the current folder."""
     signup: Words = ["open"]
     """`open`, `closed`, or a list of e-mail domains."""
+    sso_issuer: Annotated[str, Field(max_length=200), AfterValidator(_issuer)] = ""
+    """Address of a company's OpenID provider, through which people can then sign in."""
+    sso_client_id: str = ""
+    """The client that is registered there, with the redirect address `/accounts/oidc/sso/login/callback/`."""
+    sso_client_secret: str = ""
+    """That client's secret."""
     default_plan: str = "free"
     """The plan of a new account."""
     log_format: Literal["text", "json"] | None = None
@@ -149,6 +161,9 @@ class Env(BaseSettings):
             ),
             "write REDIS_URL as redis://host:port/0": (
                 self.redis_url and not self.redis_url.startswith(("redis://", "rediss://"))
+            ),
+            "set SATELIT_SSO_ISSUER, SATELIT_SSO_CLIENT_ID and SATELIT_SSO_CLIENT_SECRET together, or none of them": (
+                0 < sum(map(bool, (self.sso_issuer, self.sso_client_id, self.sso_client_secret))) < 3
             ),
             "unset AUTHLIB_INSECURE_TRANSPORT": os.environ.get("AUTHLIB_INSECURE_TRANSPORT"),
         }

@@ -29,6 +29,9 @@ DATA_DIR = ENV.data_dir
 TOOL_APPS = ENV.apps
 CURRENCY = ENV.currency
 SIGNUP = [word.lower() for word in ENV.signup]
+SSO_ISSUER: str = ENV.sso_issuer
+SSO_CLIENT_ID = ENV.sso_client_id
+SSO_CLIENT_SECRET = ENV.sso_client_secret
 DEFAULT_PLAN: str = ENV.default_plan
 TRIAL_CALLS = ENV.trial_calls
 PROXY_HOPS = ENV.proxy_hops or 0
@@ -73,6 +76,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "allauth.mfa",
+    "allauth.socialaccount",
     "satelit.admin_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -97,6 +101,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "satelit.accounts.language.middleware",
+    "satelit.accounts.way_back.middleware",
 ]
 
 TEMPLATES = [

@@ -8,7 +8,7 @@ urlpatterns = [
     path("", include("oauth.urls")),
     path("", include("consent.urls")),
     path("", include("satelit.site.urls")),
-    path("accounts/", include("allauth.urls")),
+    path("", include("satelit.accounts.urls")),
     path("api/v1/", api.build().urls),
     path("metrics", metrics.page),
     path("admin/", admin.site.urls),

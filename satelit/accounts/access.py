@@ -3,6 +3,7 @@
 from typing import Any
 
 from allauth.account.signals import password_reset
+from allauth.socialaccount.models import SocialAccount
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
@@ -17,6 +18,14 @@ def end_access(user: User, cause: Connection.Cause, actor: str = "") -> None:
     connections.end_all(cause, actor, user=user)
     queue.cancel(user.jobs.all())
     user.api_keys.all().delete()
+
+
+def shut_out_registrant(user: User) -> None:
+    """The owner of an unconfirmed address has turned up. Whoever registered it may have been a stranger."""
+    user.set_unusable_password()  # Which also signs out every browser.
+    user.save(update_fields=["password"])
+    SocialAccount.objects.filter(user=user).delete()
+    end_access(user, Connection.Cause.PASSWORD_RESET, user.email)
 
 
 @receiver(post_save, sender=User)

@@ -1,4 +1,4 @@
-"""Where allauth asks us: who may sign up, and how e-mail goes out."""
+"""Where allauth asks us: who may sign up, where a sign-in leads, and how e-mail goes out."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
 
+from satelit.accounts import access, way_back
 from satelit.accounts.models import User
 from satelit.accounts.settings import SignupPolicy
 
@@ -41,6 +42,26 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             messages.error(request, self.error_messages["email_taken"])
             sign_in = passthrough_next_redirect_url(request, settings.LOGIN_URL, "next")
             raise ImmediateHttpResponse(HttpResponseRedirect(sign_in)) from None
+
+    def set_password(self, user: User, password: str) -> None:
+        is_reset = self.request.user != user
+        if is_reset and not user.email_confirmed:
+            access.shut_out_registrant(user)
+        super().set_password(user, password)
+
+    def get_login_redirect_url(self, request: HttpRequest) -> str:
+        return way_back.address(request) or settings.LOGIN_REDIRECT_URL
+
+    get_signup_redirect_url = get_login_redirect_url
+
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, Any]]:
+        ours = {
+            "reauthenticate": _("Use your password"),
+            "reauthenticate_by_code": _("Get a code by e-mail"),
+            "mfa_reauthenticate": _("Use an authenticator or recovery code"),
+            "mfa_reauthenticate:webauthn": _("Use a passkey"),
+        }
+        return [each | {"description": ours[each["id"]]} for each in super().get_reauthentication_methods(user)]
 
     def format_email_subject(self, subject: str) -> str:
         return f"[{settings.SERVICE_NAME}] {subject}"

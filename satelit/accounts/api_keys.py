@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from oauth import hashing
 from oauth.bearer import BearerError
 from oauth.prepared import Statement, moment
 from satelit.accounts.models import ApiKey, User
-from satelit.plans.customers import ACTIVE_ACCOUNTS
+from satelit.accounts.settings import SignupPolicy
+from satelit.plans import customers
 
 PREFIX = "sat_"
 MOST_KEYS = 20
@@ -18,7 +20,7 @@ USE_NOTED_EVERY = timedelta(minutes=1)
 
 _ACCOUNT = Statement(f"""
     SELECT api_key.id, api_key.last_used_at > :recently, account.* FROM accounts_apikey api_key
-    JOIN ({ACTIVE_ACCOUNTS}) account ON account.id = api_key.user_id
+    JOIN ({customers.ACTIVE_ACCOUNTS}) account ON account.id = api_key.user_id
     WHERE api_key.key_hash = :key_hash
 """)
 
@@ -37,6 +39,8 @@ def account_of(unverified: str) -> Sequence[Any]:
     if row is None:
         raise BearerError("This is not a valid API key.")
     key_id, noted_recently, *account = row
+    if SignupPolicy(settings.SIGNUP).domains and not customers.signed_in(account, address="").confirmed:
+        raise BearerError("Confirm your e-mail address before you use this key.")
     if not noted_recently:
         ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
     return tuple(account)

@@ -4,6 +4,7 @@ from typing import Any
 from django.db import transaction
 
 from oauth import keys
+from satelit.accounts import second_factors
 from satelit.mail import delivery
 from satelit.management.base import SatelitCommand
 
@@ -20,5 +21,6 @@ class Command(SatelitCommand):
     def handle(self, *args: Any, revoke: bool, **options: Any) -> None:
         key = keys.rotate(revoke=revoke)
         delivery.reencrypt()
+        second_factors.reencrypt()
         older = "are retired" if revoke else "verify until their tokens have expired"
         self.stdout.write(f"Key {key.kid} now signs. Older keys {older}.")

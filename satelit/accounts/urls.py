@@ -1,0 +1,36 @@
+from importlib import import_module
+from typing import Any
+
+from allauth.account.decorators import reauthentication_required
+from allauth.account.views import password_set
+from django.conf import settings
+from django.http import Http404, HttpRequest
+from django.urls import include, path
+from django.views.decorators.cache import never_cache
+from django.views.generic import RedirectView
+
+from satelit.accounts import language, your_data
+
+
+@never_cache
+def _sso(request: HttpRequest, view: str) -> Any:
+    """Imported on first use, so that a worker without a provider goes without its libraries."""
+    if not settings.SSO_ISSUER:
+        raise Http404
+    return getattr(import_module("satelit.accounts.sso.views"), view)(request)
+
+
+urlpatterns = [
+    # Or whoever finds a browser signed in could set a first password, and pass every later check with it.
+    path("accounts/password/set/", reauthentication_required(password_set)),
+    path("accounts/", include("allauth.account.urls")),
+    # The passkeys are listed with the other factors.
+    path("accounts/2fa/webauthn/", RedirectView.as_view(pattern_name="mfa_index")),
+    path("accounts/2fa/", include("allauth.mfa.urls")),
+    path("accounts/oidc/sso/login/", _sso, {"view": "start"}, name="sso_start"),
+    path("accounts/oidc/sso/login/callback/", _sso, {"view": "finish"}, name="sso_finish"),
+    path("settings/language/", language.page, name="language"),
+    path("settings/data/", your_data.page, name="your_data"),
+    path("settings/data/export/", your_data.download, name="export_data"),
+    path("settings/data/delete/", your_data.delete, name="delete_account"),
+]

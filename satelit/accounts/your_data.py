@@ -1,0 +1,69 @@
+"""The pages on which a person downloads their data or deletes their account."""
+
+from typing import cast
+
+from allauth.account.decorators import reauthentication_required
+from django.contrib import messages
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth import logout
+from django.contrib.auth.decorators import login_required
+from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
+from django.db.models import ProtectedError, RestrictedError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from oauth import activity
+from oauth.models import Connection
+from satelit.accounts import access, export
+from satelit.accounts.models import User
+from satelit.mail.models import Letter
+
+
+@require_safe
+@login_required
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "account/your_data.html")
+
+
+@require_safe
+@never_cache
+@login_required
+def download(request: HttpRequest) -> HttpResponse:
+    activity.flush()
+    return JsonResponse(
+        export.everything_about(cast(User, request.user)),
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        headers={"Content-Disposition": 'attachment; filename="account.json"'},
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+@reauthentication_required  # type: ignore[untyped-decorator]
+def delete(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "account/delete.html")
+    try:
+        _erase(cast(User, request.user))
+    except (ProtectedError, RestrictedError):
+        messages.error(
+            request, _("Other records need your account, so nothing was deleted. Ask an administrator.")
+        )
+        return redirect("your_data")
+    logout(request)
+    messages.success(request, _("Your account is deleted."))
+    return redirect("connect")
+
+
+@transaction.atomic
+def _erase(user: User) -> None:
+    # First, so that no code or refresh token is exchanged while the rest is being collected.
+    access.end_access(user, Connection.Cause.ACCOUNT_DISABLED)
+    # These name the person without a foreign key.
+    LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id=str(user.pk)).delete()
+    Letter.objects.filter(recipients=[user.email]).delete()
+    user.delete()
