@@ -59,7 +59,7 @@ def _keys_to_things(model: type[Model]) -> list[ForeignKey[Any, Any]]:
 
 
 def _describe(row: Model) -> Any:
-    model = type(row)
+    model = row._meta.model
     names = [field.name for field in model._meta.fields if (model, field.name) not in _WITHHELD]
     [stored] = serializers.serialize("python", [row], fields=names)
     fields = {model._meta.pk.name: stored["pk"]} | stored["fields"]

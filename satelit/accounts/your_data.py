@@ -50,9 +50,7 @@ def delete(request: HttpRequest) -> HttpResponse:
     try:
         _erase(cast(User, request.user))
     except (ProtectedError, RestrictedError):
-        messages.error(
-            request, _("Other records need your account, so nothing was deleted. Ask an administrator.")
-        )
+        messages.error(request, _("Other records need your account, so nothing was deleted. Ask an administrator."))
         return redirect("your_data")
     logout(request)
     messages.success(request, _("Your account is deleted."))

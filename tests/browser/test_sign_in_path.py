@@ -1,28 +1,13 @@
-from urllib.parse import parse_qsl, urlsplit
-
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.steps import allow_call_and_disconnect, answer_at_callback, sign_in_by_keyboard
 from tests.support.app import App
 from tests.support.browser import PASSWORD
 
 pytestmark = pytest.mark.browser
 
 PHONE = {"width": 360, "height": 740}
-
-
-def sign_in_by_keyboard(page, user):
-    page.get_by_label("E-mail address").focus()
-    page.keyboard.type(user.email)
-    page.keyboard.press("Tab")
-    page.keyboard.type(PASSWORD)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-
-
-def answer_at_callback(page):
-    page.wait_for_url("**/done?*")
-    return dict(parse_qsl(urlsplit(page.url).query))
 
 
 @pytest.mark.parametrize("javascript", [True, False])
@@ -64,6 +49,16 @@ def test_a_popup_keeps_its_opener_while_a_person_switches_account_and_denies(ope
     assert opener.evaluate("window.signIn.closed") is False
     popup.get_by_role("button", name="Deny").press("Enter")
     assert answer_at_callback(popup)["error"] == "access_denied"
+
+
+def test_a_sign_in_in_a_popup_reaches_the_tools(open_page, local_app, user):
+    opener = open_page(viewport={"width": 500, "height": 600})
+    opener.goto(local_app.redirect_uri)
+    with opener.expect_popup() as opening:
+        opener.evaluate("address => { window.open(address, '_blank', 'popup') }", local_app.authorize_url())
+    sign_in_by_keyboard(opening.value, user)
+    assert opening.value.evaluate("window.opener !== null")
+    assert allow_call_and_disconnect(opening.value, local_app)["email"] == user.email
 
 
 def test_a_double_click_on_allow_still_reaches_the_app(open_page, local_app, user):

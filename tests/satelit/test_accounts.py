@@ -1,35 +1,16 @@
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from satelit.accounts.models import User
-from tests.support.app import App, callback_parameters
+from tests.support.accounts import NEW_PASSWORD, NEWCOMER, allow, confirm, follow, reset_password, sign_up
+from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser, Page
-
-NEWCOMER = "newcomer@example.com"
-NEW_PASSWORD = "another walk in the hills"
 
 
 @pytest.fixture
 def visitor(url):
     return Browser(url)
-
-
-def follow(browser, response, path):
-    return browser.open(next(link for link in Page(response).links if link.startswith(path)))
-
-
-def sign_up(browser, email=NEWCOMER, at=None):
-    return browser.submit(at or browser.open("/accounts/signup/"), email=email, password1=PASSWORD)
-
-
-def confirm(browser, mail_text):
-    return browser.submit(browser.open(re.search(r"http\S+/confirm-email/\S+", mail_text)[0]))
-
-
-def allow(browser, consent):
-    return callback_parameters(browser.submit(consent, decision="approve"))["code"]
 
 
 def test_the_way_back_to_consent_survives_hops_and_mistakes(app, visitor):
@@ -88,12 +69,18 @@ def test_an_address_too_long_to_store_is_refused(visitor):
     assert "at most 254 characters" in sign_up(visitor, f"{'a' * 250}@example.com").text
 
 
-def test_a_reset_by_code_leads_back_to_consent_and_ends_earlier_access(app, tokens, user, visitor, mailoutbox):
-    page = follow(visitor, visitor.open(app.authorize_url()), "/accounts/password/reset/")
-    page = visitor.submit(page, email=user.email)
-    page = visitor.submit(page, code=re.search(r"^[A-Z0-9-]{6,}$", mailoutbox[-1].body, re.MULTILINE)[0])
-    assert allow(visitor, visitor.submit(page, password1=NEW_PASSWORD, password2=NEW_PASSWORD))
+def test_a_reset_by_code_leads_back_to_consent_and_ends_earlier_access(app, tokens, browser, user, visitor, mailoutbox):
+    assert allow(visitor, reset_password(visitor, user.email, mailoutbox, at=visitor.open(app.authorize_url())))
     assert not app.works_with(tokens)
+    assert browser.open("/settings/apps/").url.path == "/accounts/login/"
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_the_confirmation_link_leads_back_to_consent_while_it_is_unanswered(app, visitor, mailoutbox, answered):
+    consent = sign_up(visitor, at=follow(visitor, visitor.open(app.authorize_url()), "/accounts/signup/"))
+    if answered:
+        allow(visitor, consent)
+    assert confirm(visitor, mailoutbox[0].body).url.path == ("/settings/apps/" if answered else consent.url.path)
 
 
 def test_changing_the_password_and_signing_out_leave_apps_connected(app, tokens, browser, user):
@@ -128,3 +115,41 @@ def test_under_a_domain_list_no_app_connects_before_the_address_is_confirmed(ins
         waiting = elsewhere.sign_in("a@firm.example", at=elsewhere.open(app.authorize_url()))
         assert waiting.url.path == "/accounts/confirm-email/"
         assert allow(browser, confirm(browser, installation.log.read_text()))
+
+
+def test_a_domain_list_also_stops_the_unconfirmed_who_came_before_it(
+    app, browser_of, make_user, rest_of, stranger, settings, mailoutbox
+):
+    user = make_user(confirmed=False)
+    browser, rest = browser_of(user), rest_of(user)
+    consent, keys = browser.open(app.authorize_url()), browser.open("/settings/keys/")
+    settings.SIGNUP, settings.ACCOUNT_EMAIL_VERIFICATION = ["example.com"], "mandatory"
+
+    refused = rest.post("get_account")
+    assert refused.status_code == 401
+    assert stranger.send("tools/list", headers={"Authorization": rest.headers["Authorization"]}).status_code == 401
+    assert browser.submit(keys, name="Script").url.path == "/accounts/login/"
+    waiting = browser.sign_in(user.email, at=browser.submit(consent, decision="approve"))
+    assert waiting.url.path == "/accounts/confirm-email/"
+
+    assert allow(browser, confirm(browser, mailoutbox[-1].body))
+    assert rest.post("get_account").status_code == 200
+
+
+def test_a_second_address_cannot_be_added(browser, user):
+    form = Page(browser.open("/accounts/logout/")).form()
+    form.action = "/accounts/email/"
+    browser.post(form, action_add="", email="other@example.com")
+    assert [address.email for address in user.emailaddress_set.all()] == [user.email]
+
+
+def test_the_language_of_the_account_goes_before_that_of_the_browser(url, user):
+    browser = Browser(url, headers={"Accept-Language": "de, ro;q=0.8"})
+    assert '<html lang="ro">' in browser.sign_in(user.email).text
+    page = browser.open("/settings/language/")
+    browser.submit(page, language="uk")
+    assert 'role="alert"' in browser.submit(page, language="de").text
+    for path in ("/settings/apps/", "/no-such-page/"):
+        assert '<html lang="uk">' in browser.open(path).text
+    assert '<html lang="en">' in Browser(url).open("/").text
+    assert '<html lang="ro">' in browser.submit(page, language="").text

@@ -1,0 +1,89 @@
+"""A company's OpenID provider on loopback. It checks what a real one checks, and signs in whoever is in `person`."""
+
+import base64
+import hashlib
+import json
+import secrets
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from joserfc import jwt
+from joserfc.jwk import ECKey
+
+CLIENT_ID, CLIENT_SECRET = "satelit", "known to both"
+
+
+class OpenIdProvider:
+    def __init__(self, issuer, redirect_uri):
+        self.issuer, self.redirect_uri = issuer, redirect_uri
+        self.person = {"sub": "7", "email": "colleague@firm.example", "email_verified": True}
+        self.changes = {"openid-configuration": {}, "authorize": {}, "id_token": {}, "userinfo": {}}
+        self.broken = set()
+        self.asked = {}
+        self._key, self._code = ECKey.generate_key("P-256", auto_kid=True), None
+
+    def answer(self, endpoint, fields, authorization):
+        """A status, and the JSON body or the address to go to."""
+        if endpoint in self.broken:
+            return 503, None
+        if endpoint == "authorize":
+            assert (fields["client_id"], fields["redirect_uri"]) == (CLIENT_ID, self.redirect_uri)
+            self.asked, self._code = fields, secrets.token_hex()
+            back = {"code": self._code, "state": fields["state"]} | self.changes[endpoint]
+            return 302, f"{self.redirect_uri}?{urlencode(back)}"
+        if endpoint == "token":
+            return self._token(fields, authorization)
+        if endpoint == "userinfo":
+            return 200, self.person | self.changes[endpoint]
+        if endpoint == "jwks":
+            return 200, {"keys": [self._key.as_dict(private=False)]}
+        return 200, {
+            "issuer": self.issuer,
+            "authorization_endpoint": f"{self.issuer}/authorize",
+            "token_endpoint": f"{self.issuer}/token",
+            "userinfo_endpoint": f"{self.issuer}/userinfo",
+            "jwks_uri": f"{self.issuer}/jwks",
+        } | self.changes["openid-configuration"]
+
+    def _token(self, fields, authorization):
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(fields["code_verifier"].encode()).digest()).rstrip(b"=")
+        basic = "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
+        if (authorization, fields["code"], challenge.decode()) != (basic, self._code, self.asked["code_challenge"]):
+            return 400, {"error": "invalid_grant"}
+        self._code, now = None, int(time.time())
+        claims = {"iss": self.issuer, "aud": CLIENT_ID, "iat": now, "exp": now + 60}
+        header = {"alg": "ES256", "kid": self._key.kid}
+        id_token = jwt.encode(header, claims | self.person | self.changes["id_token"], self._key)
+        return 200, {"access_token": secrets.token_hex(), "token_type": "Bearer", "id_token": id_token}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        address = urlsplit(self.path)
+        raw_fields = address.query or self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        status, content = self.server.provider.answer(
+            address.path.rpartition("/")[2], dict(parse_qsl(raw_fields)), self.headers["Authorization"]
+        )
+        self.send_response(status)
+        self.send_header(*(("Location", content) if status == 302 else ("Content-Type", "application/json")))
+        self.end_headers()
+        self.wfile.write(json.dumps(content).encode())
+
+    do_POST = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def standing_in(settings):
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        settings.SSO_ISSUER = f"http://127.0.0.1:{server.server_port}/staff"
+        settings.SSO_CLIENT_ID, settings.SSO_CLIENT_SECRET = CLIENT_ID, CLIENT_SECRET
+        server.provider = OpenIdProvider(settings.SSO_ISSUER, f"{settings.APP_URL}/accounts/oidc/sso/login/callback/")
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server.provider
+        server.shutdown()
