@@ -7,4 +7,5 @@ class ConsentConfig(AppConfig):
     name = "consent"
 
     def ready(self) -> None:
+        import_module("consent.notices")
         import_module("consent.sign_ins")

@@ -37,9 +37,9 @@ class Chart:
 
 
 def activity_of(app: ConnectedApp) -> Chart:
-    return Chart(_bars(app.calls_by_day), _bars(app.calls_by_tool))
+    return Chart(bars(app.calls_by_day), bars(app.calls_by_tool))
 
 
-def _bars(counts: Sequence[tuple[date | str, int]]) -> list[Bar]:
+def bars(counts: Sequence[tuple[date | str, int]]) -> list[Bar]:
     most = max((calls for _, calls in counts), default=0)
     return [Bar(label, calls, max(100 * calls // most, SHORTEST_PERCENT) if calls else 0) for label, calls in counts]

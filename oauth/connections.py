@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Prefetch
+from django.dispatch import Signal
 from django.utils import timezone
 
 from oauth import activity, resources
@@ -15,6 +16,9 @@ from oauth.clients import redirects
 from oauth.models import Activity, Code, Connection
 
 ACTIVITY_DAYS = 30
+
+connected = Signal()
+"""Sent with the new `connection`, inside the transaction that makes it."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from authlib.oauth2.rfc6749 import InvalidScopeError, grants
 from django.conf import settings
 from django.utils import timezone
 
-from oauth import access_tokens, extensions, hashing, openid, refresh_tokens, resources, scopes
+from oauth import access_tokens, connections, extensions, hashing, openid, refresh_tokens, resources, scopes
 from oauth.errors import invalid_client, invalid_grant, invalid_request, invalid_target
 from oauth.models import Attempt, Client, Code, Connection
 from oauth.models.connections import Approval
@@ -124,6 +124,7 @@ class CodeGrant(grants.AuthorizationCodeGrant[Client, Any, Code]):
 
     def save_token(self, token: dict[str, Any]) -> None:
         self.connection.save(force_insert=True)
+        connections.connected.send(Connection, connection=self.connection)
 
     def delete_authorization_code(self, authorization_code: Code) -> None:
         Code.objects.filter(pk=authorization_code.pk).update(connection=self.connection)

@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from satelit import endpoints
 from satelit.operation import metrics
 from satelit.rest import api
 
@@ -9,6 +10,7 @@ urlpatterns = [
     path("", include("consent.urls")),
     path("", include("satelit.site.urls")),
     path("", include("satelit.accounts.urls")),
+    *(path("", include(module)) for module in endpoints.app_modules("urls")),
     path("api/v1/", api.build().urls),
     path("metrics", metrics.page),
     path("admin/", admin.site.urls),

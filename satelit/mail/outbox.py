@@ -9,7 +9,7 @@ from django.core.mail.backends.base import BaseEmailBackend
 from django.db import connections, transaction
 
 from oauth import encryption
-from satelit.mail import delivery
+from satelit.mail import delivery, design
 from satelit.mail.models import Letter
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,8 @@ _courier = ThreadPoolExecutor(1, thread_name_prefix="mail")
 
 class Outbox(BaseEmailBackend):
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
+        for message in email_messages:
+            design.add_html(message)
         letters = Letter.objects.bulk_create(
             Letter(
                 sender=message.from_email,

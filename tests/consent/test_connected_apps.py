@@ -77,3 +77,15 @@ def test_markup_in_a_name_stays_text_from_consent_to_disconnecting(url, browser)
     for response in (consent, listed, browser.submit(listed, action="/disconnect/")):
         assert name in Page(response).text
         assert "<img src=x" not in response.text
+
+
+def test_a_new_connection_sends_one_e_mail_but_not_to_an_unconfirmed_address(
+    app, browser, user, mailoutbox, make_user, mcp_of
+):
+    code = app.get_code(browser)
+    assert not mailoutbox
+    app.refresh(app.redeem(code).json()["refresh_token"])
+    mcp_of(make_user(confirmed=False))
+    [mail] = mailoutbox
+    assert mail.to == [user.email]
+    assert all(words in mail.body for words in ("assistant.example", "Shopping Assistant", "/settings/apps/"))

@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ from django.db import transaction
 
 from satelit import schedule
 from satelit.mail.models import Letter
+from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser
 from tests.support.installation import eventually
 from tests.support.mail_server import MailServer
@@ -38,6 +40,19 @@ def test_a_letter_goes_at_once_whole_and_is_then_deleted(server):
     [message] = server.received
     assert message["Subject"] == "Привіт"
     assert [part.get_content().strip() for part in message.iter_parts()] == ["Codul tău: SECRET-1", "<p>Codul tău</p>"]
+
+
+def test_a_plain_letter_gets_an_html_twin_in_which_only_our_own_address_is_a_link(url, server, browser):
+    app = App(url).register(client_name="<b>Bold</b> https://other.example/")
+    with server.running():
+        app.connect(browser)
+        eventually(lambda: not Letter.objects.exists())
+    [message] = server.received
+    assert "assistant.example" in message["Subject"]
+    plain, html = (part.get_content() for part in message.iter_parts())
+    assert "<b>Bold</b>" in plain
+    assert "&lt;b&gt;Bold" in html
+    assert re.findall('href="(.+?)"', html) == [f"{url}/settings/apps/", url]
 
 
 def test_a_server_that_hangs_holds_up_no_sign_up(url, server):

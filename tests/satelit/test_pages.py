@@ -107,3 +107,19 @@ def test_a_missing_page_and_a_stale_form_say_what_happened(url):
 @pytest.mark.parametrize("status", [400, 403, 429, 500])
 def test_an_error_page_needs_no_request(status):
     assert "· Satelit</title>" in render_to_string(f"{status}.html")
+
+
+def test_an_admins_own_text_replaces_the_shipped_one_in_every_language_and_runs_no_markup(url, admin):
+    text = "## Who we are\n\n<script>alert(1)</script> [here](javascript:alert(1)) ![](https://other.example/a.png)"
+    admin.submit(admin.open("/admin/site/legaltext/add/"), page="privacy", language="ro", text=text)
+    page = Browser(url, headers={"Accept-Language": "uk"}).open("/privacy/").text
+    assert '<div class="flow" lang="ro"><h2>Who we are</h2>' in page
+    assert not any(markup in page for markup in ("<script>alert", 'href="javascript', 'src="https://other'))
+    assert "Fair use" in Browser(url).open("/terms/").text
+
+
+def test_the_usage_page_shows_ones_own_counts_against_the_plan(clock, browser, mcp, browser_of, make_user):
+    for _ in range(3):
+        mcp.call("list_watches")
+    assert "Calls a day 3 / 100" in Page(browser.open("/settings/usage/")).text
+    assert "Calls a day 0 / 100" in Page(browser_of(make_user()).open("/settings/usage/")).text

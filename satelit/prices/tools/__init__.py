@@ -6,6 +6,8 @@ from satelit.prices.tools.products import get_product, price_history
 from satelit.prices.tools.baskets import compare_basket
 from satelit.prices.tools.watches import watch_price, list_watches, remove_watch
 from satelit.prices.tools.shops import list_shops
+from satelit.prices.tools.context import my_watches, all_shops, plan_shopping
+from satelit.prices.tools.operating import operator
 # isort: on
 
 INSTRUCTIONS = (
@@ -17,10 +19,14 @@ INSTRUCTIONS = (
 
 __all__ = [
     "INSTRUCTIONS",
+    "all_shops",
     "compare_basket",
     "get_product",
     "list_shops",
     "list_watches",
+    "my_watches",
+    "operator",
+    "plan_shopping",
     "price_history",
     "remove_watch",
     "search_prices",

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
 from typing_extensions import TypedDict
 
-from mcp import Caller, Field, tool
+from mcp import BaseModel, Caller, Field, Form, ToolError, tool
 from satelit.prices import watches
 from satelit.prices.limits import WATCHES
 from satelit.prices.models import Watch
@@ -15,6 +15,10 @@ from satelit.prices.products import Summary, summaries
 from satelit.prices.tools.ids import NOT_A_FLAG, ProductId, product_with, searched_first
 
 Target = Annotated[float, Field(ge=0.01, le=10**9), NOT_A_FLAG]
+
+
+class _Wish(BaseModel):
+    below: Target | None = None
 
 
 class Watched(Summary):
@@ -41,13 +45,26 @@ class Removed(TypedDict):
 
 @tool(title=gettext_lazy("Watch a price for you, by e-mail"), idempotent=True, guard=searched_first)
 def watch_price(caller: Caller, id: ProductId, below: Target | None = None) -> Started:
-    """E-mail the person once, when a shop sells the product for less than `below`, or at any drop without it.
-    Calling again changes the target."""
+    """E-mail the person once, when a shop sells the product for less than `below`. Without it the person is
+    asked if the client can, or else any drop counts. Calling again changes the target."""
     product = product_with(id)
+    if below is None and caller.can_ask(Form):
+        below = _ask_for_target(caller, product)
     with caller.holding(WATCHES):
         target = None if below is None else hundredths(Decimal(str(below)))
         watch = watches.start(cast(int, caller.user_id), product["id"], target)
     return {**_watched(product, watch), "currency": settings.CURRENCY, "message": _promise(watch)}
+
+
+def _ask_for_target(caller: Caller, product: Summary) -> float | None:
+    question = gettext(
+        "%(name)s now costs %(price)s. Below what price should we e-mail you? Leave it empty for any drop."
+    )
+    price = as_text(hundredths(Decimal(str(product["min_price"]))))
+    answer = caller.ask(Form(question % {"name": product["name"], "price": price}, _Wish), "below")
+    if answer is None:
+        raise ToolError(gettext("The person chose not to set this watch."))
+    return answer.below
 
 
 def _promise(watch: Watch) -> str:

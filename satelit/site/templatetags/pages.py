@@ -5,6 +5,8 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.html import format_html
 
+from satelit import endpoints
+
 register = template.Library()
 
 
@@ -23,3 +25,9 @@ def link_to(context: Any, view_name: str) -> str:
     """The attributes of a menu's link."""
     is_current = context["request"].resolver_match.view_name == view_name
     return format_html('href="{}" aria-current="{}"', reverse(view_name), "page" if is_current else "false")
+
+
+@register.simple_tag
+def get_apps_settings_menu() -> list[tuple[str, str]]:
+    """The entries that tool apps add, as a view's name and a label."""
+    return [entry for urls in endpoints.app_modules("urls") for entry in getattr(urls, "SETTINGS_MENU", {}).items()]

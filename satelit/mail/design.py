@@ -1,0 +1,20 @@
+"""Every e-mail is written as plain text, and gets its HTML twin here, so that they all look alike."""
+
+from django.conf import settings
+from django.core.mail import EmailMessage, EmailMultiAlternatives
+from django.template.loader import render_to_string
+
+_CONSOLE = "django.core.mail.backends.console.EmailBackend"
+
+
+def add_html(message: EmailMessage) -> None:
+    """A paragraph that is one of our own addresses becomes a link. Nothing else does: others chose some of the text."""
+    if not isinstance(message, EmailMultiAlternatives) or message.alternatives or settings.DELIVERY_BACKEND == _CONSOLE:
+        return
+    text = str(message.body).strip().removesuffix(f"{settings.SERVICE_NAME}\n{settings.APP_URL}")
+    paragraphs = [
+        (paragraph, paragraph.startswith(f"{settings.APP_URL}/") and len(paragraph.split()) == 1)
+        for paragraph in map(str.strip, text.strip().split("\n\n"))
+    ]
+    facts = {"paragraphs": paragraphs, "service_name": settings.SERVICE_NAME, "app_url": settings.APP_URL}
+    message.attach_alternative(render_to_string("email/letter.html", facts), "text/html")
