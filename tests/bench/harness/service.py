@@ -23,6 +23,7 @@ def installed(database):
         installation = Installation(Path(folder), name)
         if database == SQLITE:
             installation.environment.pop("DATABASE_URL", None)
+        installation.run("migrate")  # On a busy machine, it takes longer than a server is given to start.
         yield installation
 
 
