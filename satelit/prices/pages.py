@@ -24,7 +24,7 @@ PER_PAGE = 20
 @never_cache
 @login_required
 def watches(request: HttpRequest) -> HttpResponse:
-    own = Watch.objects.filter(user=request.user.pk).order_by("-pk")  # type: ignore[misc]
+    own = Watch.objects.filter(user=request.user.pk).order_by("-pk")
     page = Paginator(own, PER_PAGE).get_page(request.GET.get("page"))
     offers, today = products.offers_of({watch.product_id for watch in page}), timezone.localdate()
     rows = [

@@ -15,7 +15,7 @@ from satelit.site.models import LegalText
 def page(request: HttpRequest, name: str) -> HttpResponse:
     """Once the operator has written a text, the shipped one is not shown in any language: it may not be true."""
     texts = {each.language: each for each in LegalText.objects.filter(page=name)}
-    own = texts.get(get_language()) or texts.get(settings.LANGUAGE_CODE) or next(iter(texts.values()), None)
+    own = texts.get(get_language() or "") or texts.get(settings.LANGUAGE_CODE) or next(iter(texts.values()), None)
     if own is None:
         return render(request, f"site/{name}.html")
     html = mark_safe(MarkdownIt("js-default").disable("image").render(own.text))

@@ -53,5 +53,5 @@ def test_nobody_else_gets_in(url, app, browser, tokens, make_user, stranger):
     address = f"{url}/mcp/operator"
     for token in (None, tokens["access_token"], api_keys.create(make_user(is_staff=True), "Tests")):
         assert McpClient(address, token).send("tools/list").status_code == 401
-    assert "error=access_denied" in browser.open(app.authorize_url(resource=address)).text
+    assert "error=access_denied" in browser.open(app.authorize_url(resource=address)).headers["location"]
     assert "refresh_shop" not in stranger.send("tools/list").text
