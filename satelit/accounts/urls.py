@@ -3,6 +3,7 @@ from typing import Any
 
 from allauth.account.decorators import reauthentication_required
 from allauth.account.views import password_set
+from allauth.mfa.totp.views import activate_totp
 from django.conf import settings
 from django.http import Http404, HttpRequest
 from django.urls import include, path
@@ -24,6 +25,8 @@ urlpatterns = [
     # Or whoever finds a browser signed in could set a first password, and pass every later check with it.
     path("accounts/password/set/", reauthentication_required(password_set)),
     path("accounts/", include("allauth.account.urls")),
+    # It shows the secret.
+    path("accounts/2fa/totp/activate/", never_cache(activate_totp)),
     # The passkeys are listed with the other factors.
     path("accounts/2fa/webauthn/", RedirectView.as_view(pattern_name="mfa_index")),
     path("accounts/2fa/", include("allauth.mfa.urls")),

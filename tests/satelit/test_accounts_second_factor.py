@@ -2,6 +2,7 @@ import json
 
 import pytest
 from allauth.mfa.models import Authenticator
+from django.contrib.sessions.models import Session
 from django.core.management import call_command
 
 from oauth.models import Code
@@ -81,6 +82,7 @@ def test_an_unconfirmed_account_cannot_lock_the_owner_of_its_address_out(browser
 def test_secrets_are_encrypted_and_outlive_the_secret_key_once_rotated(browser, second_step, settings):
     secret, recovery_codes = add_authenticator_app(browser)
     assert secret not in json.dumps(list(Authenticator.objects.values_list("data")))
+    assert secret not in str([session.get_decoded() for session in Session.objects.all()])
     first_key = settings.SECRET_KEY
     try:
         settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "the next secret key", [first_key]

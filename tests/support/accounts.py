@@ -51,5 +51,6 @@ def authenticator_code(secret):
 def add_authenticator_app(browser):
     """Its secret, and the recovery codes."""
     page = browser.submit(browser.open("/accounts/2fa/totp/activate/"), password=PASSWORD)
+    assert "no-store" in page.headers["cache-control"]
     secret = re.search(r"\b[A-Z2-7]{32}\b", Page(page).text)[0]
     return secret, re.findall(r"\b\d{8}\b", Page(browser.submit(page, code=authenticator_code(secret))).text)
