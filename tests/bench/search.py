@@ -8,24 +8,26 @@ and without diacritics. The digest covers every result in every sort, to compare
 """
 
 import argparse
+import csv
 import hashlib
-import io
 import json
-import multiprocessing
 import os
 import re
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 import unicodedata
 from pathlib import Path
+from random import Random
 
 import django
 
 SORTS = ("relevance", "price", "unit_price")
 PAGE = 20
+VARIED = 2000
 
 
 def search(query, sort="relevance"):
@@ -36,30 +38,28 @@ def search(query, sort="relevance"):
     return summaries(rank(wanted_words(query), sort, None, PAGE).ids)
 
 
-def load(catalogue, copies, folder):
-    """In a process of its own, so that the memory measured here is the search's. Each copy is other products."""
-    from django.core.management import call_command
-    from django.db import connection
+def load(catalogue, copies, folder, environment):
+    """In other processes, so that the memory measured here is the search's. Each copy is other products."""
+    command = [sys.executable, "manage.py", "import_prices", "--shop=Bench"]
+    understood, copied = folder / "understood", folder / "copies.csv"
+    with understood.open("w") as out:
+        subprocess.run([*command, catalogue, "--dry-run"], env=environment, stdout=out, check=True)
+    names = []
+    with understood.open() as lines, copied.open("w", newline="") as out:
+        file = csv.DictWriter(out, ["name", "price", "brand", "category", "quantity", "date"], extrasaction="ignore")
+        file.writeheader()
+        for row in map(json.loads, lines):
+            names.append(row["name"])
+            file.writerows({**row, "name": row["name"] + f" #{9000 + copy}" * bool(copy)} for copy in range(copies))
+    subprocess.run([*command, copied], env=environment, check=True)
+    return names
 
-    def fill():
-        understood = io.StringIO()
-        call_command("import_prices", catalogue, "--shop=Bench", "--dry-run", stdout=understood, stderr=io.StringIO())
-        rows = [json.loads(line) for line in understood.getvalue().splitlines()]
-        kept = ("price", "brand", "category", "quantity", "date")
-        copied = [
-            {"name": row["name"] + f" {9000 + copy}" * bool(copy), **{field: row[field] for field in kept}}
-            for copy in range(copies)
-            for row in rows
-        ]
-        (path := folder / "copies.json").write_text(json.dumps(copied))
-        call_command("import_prices", path, "--shop=Bench", stderr=io.StringIO())
-        sys.stdout.flush()
 
-    connection.close()
-    (child := multiprocessing.get_context("fork").Process(target=fill)).start()
-    child.join()
-    if child.exitcode:
-        sys.exit("The import failed.")
+def varied(names):
+    """Up to three words in a row from names picked at random."""
+    random = Random(0)
+    picked = (random.choice(names).split() for _ in range(VARIED))
+    return [" ".join(words[random.randrange(len(words)) :][: random.randint(1, 3)]) for words in picked]
 
 
 def plain(name):
@@ -82,8 +82,8 @@ def score(queries, show):
 def microseconds(queries, sort):
     """Of this process's CPU: on PostgreSQL, the server's share is not in it."""
     began = time.process_time()
-    for case in queries:
-        search(case["query"], sort)
+    for query in queries:
+        search(query, sort)
     return (time.process_time() - began) / len(queries) * 1e6
 
 
@@ -98,21 +98,26 @@ def main():
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
+    from django.conf import settings
     from django.db import connection
 
     from satelit import preparation
-    from satelit.prices.search import vocabulary
     from tests.support import scratch
 
-    with scratch.database(connection.settings_dict["NAME"]), tempfile.TemporaryDirectory() as folder:
+    database = connection.settings_dict["NAME"]
+    with scratch.database(database), tempfile.TemporaryDirectory() as folder:
         preparation.prepare()
-        load(options.catalogue, options.copies, Path(folder))
-        vocabulary.current()
-        print(f"{connection.vendor}, the first search for each query: {microseconds(queries, 'relevance'):.0f} µs")
+        environment = scratch.environment(settings.DATA_DIR, database) | {"SATELIT_SECRET_KEY": settings.SECRET_KEY}
+        names = load(options.catalogue, options.copies, Path(folder), environment)
+        given = [case["query"] for case in queries]
+        print(f"{connection.vendor}, a worker's first search: {microseconds(['?'], 'relevance'):.0f} µs")
+        print(f"the queries, each for the first time: {microseconds(given, 'relevance'):.0f} µs")
         if options.copies == 1:
             score(queries, options.show)
         for sort in SORTS:
-            print(f"by {sort}: {statistics.median(microseconds(queries, sort) for _ in range(25)):.0f} µs")
+            print(f"again, by {sort}: {statistics.median(microseconds(given, sort) for _ in range(25)):.0f} µs")
+        for turn in ("for the first time", "again"):
+            print(f"{VARIED} varied queries, {turn}: {microseconds(varied(names), 'relevance'):.0f} µs")
         print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

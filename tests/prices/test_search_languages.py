@@ -26,6 +26,7 @@ SHELF = {
     "BOB Zahăr 1kg": 18,
     "DULCE Biscuiți fără zahăr 200g": 14,
     "Mere Golden, kg": 12,
+    "LIVADA Mere uscate 50g": 10,
     "BOB Sare de mare 1kg": 11,
     "LIVADA Suc de mere 1l": 22,
     "ЖУРАВУШКА Napolitane 200g": 13,
@@ -70,7 +71,7 @@ def test_any_language_form_or_alphabet_finds_names_in_any_other(importer, search
         for query in queries:
             assert set(prices(search(query, sort="price"))) == expected, query
     assert prices(search("zahăr")) == [18]
-    assert prices(search("mere")) == [12, 22]
+    assert prices(search("mere")) == [12, 10, 22]
 
 
 def test_one_typo_in_an_absent_word_is_corrected_and_reported(importer, shopper):

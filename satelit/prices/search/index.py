@@ -3,10 +3,9 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass, field
-from functools import cache, reduce
-from operator import or_
-from typing import Any, TypeVar
+from functools import cache
+from sys import intern
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 from django.db import connection
@@ -17,7 +16,7 @@ from satelit.prices.models.editions import is_published
 from satelit.prices.search import vocabulary
 from satelit.prices.search.weights import ROLE
 
-MOST_BYTES = 20 * 2**20
+MOST_BYTES = 28 * 2**20
 MOST_WORDS_LISTED = 60_000
 
 T = TypeVar("T")
@@ -50,9 +49,13 @@ _DIALECTS = {
         "joined": "string_agg",
     },
 }
-# SQLite keeps the order of a CROSS JOIN.
 _POSTINGS = f"""
-    SELECT term.weight, offer.shop_id, offer.category, {{joined}}(CAST(term.product_number AS TEXT), ',')
+    SELECT {{joined}}(CAST(term.product_number AS TEXT), ','), term.weight FROM prices_term term
+    WHERE term.word {{among_words}} AND {is_published("term")} GROUP BY term.weight
+"""
+# SQLite keeps the order of a CROSS JOIN.
+_POSTINGS_BY_CATEGORY = f"""
+    SELECT {{joined}}(CAST(term.product_number AS TEXT), ','), term.weight, offer.shop_id, offer.category
     FROM prices_term term CROSS JOIN prices_offer offer
     WHERE term.word {{among_words}} AND {is_published("term")}
         AND offer.number = term.offer_number AND {is_published("offer")}
@@ -74,26 +77,36 @@ def rows_for(items: Iterable[str | int], sql: str, **values: object) -> list[Any
     return _statement(sql, connection.vendor).rows(items=orjson.dumps(list(items)).decode(), **values)
 
 
+NOTHING = BitMap()
+
+
 def union(sets: Iterable[BitMap]) -> BitMap:
-    return reduce(or_, sets, BitMap())
+    """It may be one of the sets, which saves much memory. So a set is never changed in place."""
+    some = [each for each in sets if each]
+    return BitMap.union(*some) if len(some) > 1 else some[0] if some else NOTHING
 
 
-def bytes_of(sets: Iterable[BitMap]) -> int:
-    """Roughly, and never too few."""
-    return sum(400 + 2 * len(each) for each in sets)
+def _grouped(pairs: Iterable[tuple[T, BitMap]]) -> dict[T, BitMap]:
+    groups = defaultdict(list)
+    for key, products in pairs:
+        groups[key].append(products)
+    return {key: union(sets) for key, sets in groups.items()}
 
 
-@dataclass(slots=True)
-class Postings:
+class Postings(NamedTuple):
     """The products that have any of some words."""
 
-    by_role: dict[int, BitMap] = field(default_factory=lambda: defaultdict(BitMap))
-    by_length: dict[int, BitMap] = field(default_factory=lambda: defaultdict(BitMap))
-    by_category: dict[tuple[int, str], BitMap] = field(default_factory=lambda: defaultdict(BitMap))
-    """By shop, too."""
+    by_role: dict[int, BitMap]
+    by_length: dict[int, BitMap]
+    """Shortest names first."""
+    by_category: dict[tuple[int, str], BitMap]
+    """By shop, too. Only for words of the vocabulary."""
 
     def having(self, *roles: int) -> BitMap:
         return union(self.by_role[role] for role in roles if role in self.by_role)
+
+
+_NO_POSTINGS = Postings({}, {}, {})
 
 
 class Index:
@@ -111,8 +124,11 @@ class Index:
             held: T = self._held[key]
         except KeyError:
             held = self._held[key] = make()
-            self.grew(500)
+            self.grew(350)
         return held
+
+    def keeps(self, *sets: BitMap) -> None:
+        self.grew(sum(280 + 2 * len(each) for each in {id(each): each for each in sets if each}.values()))
 
     def grew(self, size: int) -> None:
         """Starting afresh costs each word one more read, and needs no bookkeeping on every search."""
@@ -129,18 +145,26 @@ class Index:
         return {word for (word,) in self._ask(words, _PRESENT)}
 
     def of_lemma(self, lemma: str) -> Postings:
-        return self.hold(("lemma", lemma), lambda: self.postings(self.vocabulary.forms(lemma)))
+        def read() -> Postings:
+            postings = self._postings(self.vocabulary.forms(lemma), _POSTINGS_BY_CATEGORY)
+            self.keeps(*postings.by_role.values(), *postings.by_length.values(), *postings.by_category.values())
+            return postings
 
-    def postings(self, words: Collection[str]) -> Postings:
-        postings = Postings()
-        for weight, shop_id, category, numbers in self._ask(words, _POSTINGS):
-            products = BitMap(orjson.loads(f"[{numbers}]"))
-            postings.by_role[weight // ROLE] |= products
-            postings.by_length[weight % ROLE] |= products
-            postings.by_category[shop_id, category] |= products
-        for part in (postings.by_role, postings.by_length, postings.by_category):
-            self.grew(bytes_of(part.values()))
-        return postings
+        return self.hold(("lemma", lemma), read)
+
+    def of_words(self, words: Collection[str]) -> Postings:
+        return self._postings(words, _POSTINGS)
+
+    def _postings(self, words: Collection[str], sql: str) -> Postings:
+        rows = sorted(self._ask(words, sql), key=lambda row: row[1] % ROLE)
+        if not rows:
+            return _NO_POSTINGS
+        parts = [(BitMap(orjson.loads(f"[{numbers}]")), weight, place) for numbers, weight, *place in rows]
+        return Postings(
+            _grouped((weight // ROLE, products) for products, weight, _ in parts),
+            _grouped((weight % ROLE, products) for products, weight, _ in parts),
+            _grouped(((place[0], intern(place[1])), products) for products, _, place in parts if place and place[1]),
+        )
 
 
 _latest: Index | None = None

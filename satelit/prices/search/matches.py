@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from satelit.prices.search.concepts import Aisle, Concept, Phrase
-from satelit.prices.search.index import Index, Postings, bytes_of, union
+from satelit.prices.search.index import NOTHING, Index, Postings, union
 from satelit.prices.search.inflection import stems
 from satelit.prices.search.weights import BRAND, DETAIL, HEAD, LIKELY_HEAD, MENTION
 from satelit.prices.search.words import PREPOSITIONS, words_of
@@ -34,11 +34,12 @@ class Match(NamedTuple):
 
 
 def either(index: Index, matches: Sequence[Match]) -> Match:
+    matches = [match for match in matches if match.all] or matches[:1]
     if len(matches) == 1:
         return matches[0]
     by_length = _merged([match.by_length for match in matches])
     sets = {name: union(map(attrgetter(name), matches)) for name in Match._fields[:-1]}
-    index.grew(bytes_of([*sets.values(), *by_length.values()]))
+    index.keeps(*sets.values(), *by_length.values())
     return Match(**sets, by_length=by_length)
 
 
@@ -49,15 +50,16 @@ def _merged(parts: Sequence[dict[int, BitMap]]) -> dict[int, BitMap]:
 
 def of_words(index: Index, words: Iterable[str]) -> Match:
     """For words whose meaning is unknown."""
-    postings = index.postings(set(words))
+    postings = index.of_words(set(words))
     heads, named = postings.having(HEAD), postings.having(BRAND, *_NAMING)
-    every = named | postings.having(MENTION)
-    return Match(heads, heads, heads, postings.having(BRAND), named, every, _merged([postings.by_length]))
+    every = union([named, postings.having(MENTION)])
+    index.keeps(heads, named, every, *postings.by_length.values())
+    return Match(heads, heads, heads, postings.having(BRAND), named, every, postings.by_length)
 
 
 def of_brand(words: Sequence[Match]) -> Match:
     brand = reduce(and_, (each.brand for each in words))
-    return Match(BitMap(), BitMap(), BitMap(), brand, brand, brand, words[0].by_length)
+    return Match(NOTHING, NOTHING, NOTHING, brand, brand, brand, words[0].by_length)
 
 
 def of_concept(index: Index, concept: Concept) -> Match:
@@ -100,16 +102,16 @@ def _of_concept(index: Index, concept: Concept) -> Match:
     itself = at_home = heads
     if named and concept.is_thing:
         others = union(each.led for each in _phrases(index, index.vocabulary.lookalikes(concept)))
-        others |= index.hold(concept.aisle, lambda: _spoilt(index, concept.aisle))
+        others = others | index.hold(concept.aisle, lambda: _spoilt(index, concept.aisle))
         itself, at_home = _by_category(index, concept, found, others)
     every, by_length = union(each.all for each in found), _merged([each.postings.by_length for each in found])
     akin = heads | itself
-    index.grew(bytes_of([itself, akin, at_home, named, every, *by_length.values()]))
-    return Match(itself, akin, akin | at_home, BitMap(), named, every, by_length)
+    index.keeps(itself, akin, at_home, named, every, *by_length.values())
+    return Match(itself, akin, union([akin, at_home]), NOTHING, named, every, by_length)
 
 
 def _spoilt(index: Index, aisle: Aisle) -> BitMap:
-    return index.postings({form for word in aisle.unless for form in index.vocabulary.forms(word)}).having(*_NAMING)
+    return index.of_words({form for word in aisle.unless for form in index.vocabulary.forms(word)}).having(*_NAMING)
 
 
 def _by_category(index: Index, concept: Concept, found: list[_Found], others: BitMap) -> tuple[BitMap, BitMap]:
@@ -122,7 +124,6 @@ def _by_category(index: Index, concept: Concept, found: list[_Found], others: Bi
         (shop_id, _category(index, name), products & each.named)
         for each in found
         for (shop_id, name), products in each.postings.by_category.items()
-        if name
     ]
     under_its_name = union(products for _, category, products in shelves if concept in category.concepts)
     itself = (heads | (union(each.likely for each in found) & under_its_name)) - others

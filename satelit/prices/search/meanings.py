@@ -8,7 +8,7 @@ from pyroaring import BitMap
 from satelit.prices.search import matches
 from satelit.prices.search.alphabets import in_the_other_alphabet, is_cyrillic
 from satelit.prices.search.concepts import Concept
-from satelit.prices.search.index import Index, bytes_of, union
+from satelit.prices.search.index import Index, union
 from satelit.prices.search.inflection import guessed_forms
 from satelit.prices.search.matches import Match
 from satelit.prices.search.words import DENIED, words_of
@@ -68,7 +68,7 @@ def _of_concepts(index: Index, words: Sequence[str], concepts: Sequence[Concept]
         closest.append(union(each.all for each in own) - union(each.all for each in kinds))
     usual = (max((matches.having_all(index, name.words) for name in each.names), key=len) for each in concepts)
     closest.append(union(usual))
-    index.grew(bytes_of(closest))
+    index.keeps(*closest)
     return Meaning(matches.either(index, [*own, *kinds, brand]), tuple(closest))
 
 
@@ -83,4 +83,6 @@ def _of_unlisted(index: Index, word: str) -> Match:
         forms = guessed_forms(word[1:]).union(*map(index.vocabulary.forms, lemmas))
         return matches.of_words(index, (DENIED + form for form in forms))
     spelt = as_spelt(index, word)
-    return spelt if spelt.brand else matches.either(index, [spelt, matches.of_words(index, guessed_forms(word))])
+    return (
+        spelt if spelt.brand else matches.either(index, [spelt, matches.of_words(index, guessed_forms(word) - {word})])
+    )
