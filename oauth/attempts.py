@@ -11,6 +11,8 @@ from oauth.models import Attempt, Code
 log = logging.getLogger(__name__)
 
 MAX_CAUSE = 1000
+# Authlib's words, where they do not say what was wrong.
+_PLAINER = {"Code challenge failed.": "The code_verifier does not match the request's code_challenge."}
 
 
 def note_fault(attempt: Attempt, fault: str, cause: str) -> None:
@@ -26,6 +28,5 @@ def close(attempt: Attempt, fault: str, cause: str) -> None:
 
 def note_failed_exchange(code: str, error: OAuth2Error) -> None:
     unspent = Code.objects.filter(code_hash=hashing.digest(code), connection=None)
-    Attempt.objects.filter(pk__in=unspent.values("attempt")).update(
-        fault=error.error, cause=cause_of(error)[:MAX_CAUSE]
-    )
+    cause = cause_of(error)[:MAX_CAUSE]
+    Attempt.objects.filter(pk__in=unspent.values("attempt")).update(fault=error.error, cause=_PLAINER.get(cause, cause))

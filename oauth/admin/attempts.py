@@ -20,7 +20,7 @@ class AttemptAdmin(ReadOnlyAdmin):
     search_fields = ["reference"]
     search_help_text = "The reference from an error page, an e-mail address, or a client's name, host or id."
     ordering = ["-created_at"]
-    fields = ["reference", "created_at", "client", "client_identifier", "user", "connection", "fault"]
+    fields = ["created_at", "client", "client_identifier", "user", "connection"]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Attempt], search_term: str) -> Any:
         if not (term := search_term.strip()):
@@ -40,7 +40,7 @@ class AttemptAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Client and person")
     def who(self, attempt: Attempt) -> str:
-        return _two_lines(Truncator(attempt.client or "-").chars(60), attempt.user or "")
+        return _two_lines(Truncator(attempt.client or "-").chars(40), attempt.user or "")
 
     @admin.display
     def steps(self, attempt: Attempt) -> str:

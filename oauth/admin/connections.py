@@ -1,9 +1,10 @@
+import re
 from typing import Any
-from uuid import UUID
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.urls.converters import UUIDConverter
 
 from oauth.admin import lists, outcomes
 from oauth.admin.base import ReadOnlyAdmin, moment, within_reach
@@ -27,10 +28,7 @@ def _states() -> lists.Conditions:
 
 @admin.register(Connection)
 class ConnectionAdmin(ReadOnlyAdmin):
-    list_display = [
-        *("client", "user", "resource"),
-        *(moment("created_at", "Connected"), moment("last_used_at", "Last used"), "state"),
-    ]
+    list_display = ["client", "user", moment("created_at", "Connected"), moment("last_used_at", "Last used"), "state"]
     list_filter = [lists.options("state", _states)]
     list_select_related = ["client", "user"]
     search_fields = ["id"]
@@ -45,12 +43,9 @@ class ConnectionAdmin(ReadOnlyAdmin):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Connection], search_term: str) -> Any:
         if not (term := search_term.strip()):
             return queryset, False
-        try:
-            # A client's id can be 32 hexadecimal digits too.
-            if "-" in term:
-                return queryset.filter(pk=UUID(term)), False
-        except ValueError:
-            pass
+        # Without its hyphens, a connection's id looks like a client's.
+        if re.fullmatch(UUIDConverter.regex, term.lower()):
+            return queryset.filter(pk=term), False
         return lists.of_person_or_client(queryset, term), False
 
     @admin.display

@@ -8,13 +8,13 @@ from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth import get_user_model
 from django.core.paginator import InvalidPage, Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from oauth.models import Client
 
 MOST_LISTED = 2000
-MOST_NAMED = 200
+MOST_NAMED = 10_000
 
 Conditions = Mapping[str, tuple[str, Q]]
 
@@ -111,6 +111,8 @@ def of_person_or_client(rows: QuerySet[Any], term: str) -> QuerySet[Any]:
 
 
 def belonging_to(rows: QuerySet[Any], field: str, owners: QuerySet[Any]) -> QuerySet[Any]:
-    """Given the keys themselves, the database can tell an owner of a million rows from an owner of none."""
+    """A few owners are looked up one by one. The rows of many are met sooner by walking the list."""
     keys = list(owners.values_list("pk", flat=True)[: MOST_NAMED + 1])
-    return rows.filter(Q((f"{field}__in", keys if len(keys) <= MOST_NAMED else owners.values("pk"))))
+    if len(keys) <= MOST_NAMED:
+        return rows.filter(Q((f"{field}__in", keys)))
+    return rows.filter(Exists(owners.filter(pk=OuterRef(field))))

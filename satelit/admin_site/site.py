@@ -14,10 +14,15 @@ from django.utils import translation
 
 from satelit.admin_site import second_factor
 
+_TOOL_APPS_PLACE = 3
+_PLACES = {"oauth": 0, "accounts": 1, "plans": 2, "mcp": 4, "mail": 5, "auth": 6}
+
 
 class Site(admin.AdminSite):
     site_header = site_title = f"{settings.SERVICE_NAME} admin"
     index_title = "State of the service"
+    # The lists need its width.
+    enable_nav_sidebar = False
 
     def has_permission(self, request: HttpRequest) -> bool:
         return super().has_permission(request) and second_factor.is_shown(request)
@@ -42,6 +47,10 @@ class Site(admin.AdminSite):
 
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("account_change_password")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        listed = super().get_app_list(request, app_label)
+        return sorted(listed, key=lambda app: _PLACES.get(app["app_label"], _TOOL_APPS_PLACE))
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         from satelit.admin_site import state  # It imports the lists, which register themselves with this site.

@@ -80,7 +80,7 @@ def a_code_never_exchanged(the):
     the.app.get_code(the.browser)
 
 
-@stops("Code exchanged", "invalid_grant", "Code challenge failed")
+@stops("Code exchanged", "invalid_grant", "The code_verifier does not match")
 def a_wrong_verifier(the):
     the.app.redeem(the.app.get_code(the.browser), code_verifier="w" * 43)
 
