@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
+from math import isfinite
 from typing import Any, Literal, TypeVar, get_args
 from uuid import UUID
 
@@ -54,8 +55,8 @@ class Caller:
 
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
         if self.report:
-            extras = {"total": total and float(total), "message": str(message)[:LONGEST_NOTE]}
-            self.report({"progress": float(done)} | {key: value for key, value in extras.items() if value})
+            extras = {"total": _finite(total), "message": str(message)[:LONGEST_NOTE]}
+            self.report({"progress": _finite(done)} | {key: value for key, value in extras.items() if value})
 
     def log(self, message: str, level: LogLevel = "info") -> None:
         if self.report:
@@ -85,3 +86,8 @@ class Caller:
 
     def without_limits(self) -> "Caller":
         return Caller(**{each.name: getattr(self, each.name) for each in fields(Caller)})
+
+
+def _finite(number: float | None) -> float:
+    """JSON has no other numbers."""
+    return float(number) if number and isfinite(number) else 0.0

@@ -13,6 +13,9 @@ from mcp.schemas import TerseInput, resolved
 Answer = TypeVar("Answer")
 Model = TypeVar("Model", bound=BaseModel)
 
+# Clients refuse a form with any other.
+FORMATS_OF_FORMS = ("date", "date-time", "email", "uri")
+
 
 class Question(ABC, Generic[Answer]):
     capability: ClassVar[Json]
@@ -63,6 +66,8 @@ def _form_schema(model: type[BaseModel]) -> Json:
     for name, part in fields.items():
         if part.get("format") == "password":
             raise TypeError(f"{name} is a secret, and a form's answer passes through the client: use Visit")
+        if part.get("format") not in (None, *FORMATS_OF_FORMS):
+            fields[name] = {key: value for key, value in part.items() if key != "format"}
         if part.get("type") == "array" and "enum" in (choices := resolved(part["items"], schema)):
             fields[name] = part | {"items": choices}
         elif part.get("type") not in ("string", "number", "integer", "boolean"):

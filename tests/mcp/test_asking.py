@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import date, time, timedelta
 from enum import StrEnum
 
 import pytest
@@ -143,3 +143,21 @@ def test_a_form_cannot_ask_for_a_secret_or_anything_nested():
         Form("Password?", Login).request()
     with pytest.raises(TypeError, match="only text"):
         Form("Which?", Nested).request()
+
+
+def test_a_form_names_only_the_formats_that_clients_know(serve_tools, mcp):
+    class Slot(BaseModel):
+        day: date
+        at: time
+
+    @tool(read_only=True)
+    def when(caller: Caller) -> str:
+        """Asks."""
+        return f"{caller.ask(Form('When?', Slot)).at:%H.%M}"
+
+    serve_tools(when)
+    asked = mcp.able_to_ask("when")
+    [question] = asked.json()["result"]["inputRequests"].values()
+    fields = question["params"]["requestedSchema"]["properties"]
+    assert fields == {"day": {"type": "string", "format": "date"}, "at": {"type": "string"}}
+    assert "09.30" in mcp.answer(asked, "when", day="2030-01-01", at="09:30").text

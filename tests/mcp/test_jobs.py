@@ -124,6 +124,21 @@ def test_without_a_token_the_stream_has_comments_and_only_the_log_lines_asked_fo
         assert not [each for each in events if "params" in each]
 
 
+def test_progress_that_is_no_number_does_not_break_the_stream(serve_tools, job_threads, mcp):
+    @tool(long=True)
+    def bake(caller: Caller) -> str:
+        """Loses count."""
+        caller.progress(1, float("inf"))
+        caller.progress(float("nan"))
+        return "Baked."
+
+    serve_tools(bake)
+    with streamed(mcp, {"progressToken": 1}) as events:
+        *told, reply = events
+    assert told[-1]["params"] == {"progressToken": 1, "progress": 1.001}
+    assert not reply["result"]["isError"]
+
+
 def test_after_the_wait_the_call_says_running_and_job_status_follows_it(oven, job_threads, impatient, mcp):
     running = mcp.call("bake")
     assert running["status"] == "running"
