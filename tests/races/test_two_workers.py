@@ -1,11 +1,9 @@
-import copy
 import json
-import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.races.racing import at_once, over
 from tests.support.app import App, error_of
 from tests.support.documents import SigningApp, key_set, rsa_key
 
@@ -18,25 +16,6 @@ ROUNDS = 5
 @pytest.fixture
 def app(installation, server):
     return App(installation.url).register()
-
-
-def over(lines, client):
-    """A copy of the app or MCP client for each line."""
-    copies = [copy.copy(client) for _ in lines]
-    for each, line in zip(copies, lines, strict=True):
-        each.http = line
-    return copies
-
-
-def at_once(clients, method, *arguments, **options):
-    start = threading.Barrier(len(clients))
-
-    def send(client):
-        start.wait()
-        return getattr(client, method)(*arguments, **options)
-
-    with ThreadPoolExecutor(len(clients)) as threads:
-        return list(threads.map(send, clients))
 
 
 def outcomes(responses):

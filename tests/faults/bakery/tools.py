@@ -1,0 +1,45 @@
+import itertools
+import time
+
+from mcp import BaseModel, Caller, Form, tool
+from tests.faults.bakery import DIARY, READY
+
+
+class Loaf(BaseModel):
+    kind: str
+
+
+def note(line):
+    with DIARY.open("a") as diary:
+        print(line, file=diary)
+
+
+def in_the_oven(caller, kind):
+    note(f"began {kind}")
+    for beat in itertools.count(1):
+        caller.progress(beat, message="Baking")
+        if READY.exists():
+            break
+        time.sleep(0.25)
+    note(f"baked {kind}")
+    return Loaf(kind=kind)
+
+
+@tool(long=True)
+def bake(caller: Caller, kind: str) -> Loaf:
+    """Not safe to repeat."""
+    return in_the_oven(caller, kind)
+
+
+@tool(long=True, idempotent=True)
+def warm(caller: Caller, kind: str) -> Loaf:
+    """Safe to repeat."""
+    return in_the_oven(caller, kind)
+
+
+@tool()
+def order(caller: Caller) -> Loaf:
+    """Asks, then writes."""
+    loaf = caller.ask(Form("Which loaf?", Loaf))
+    note(f"ordered {loaf.kind}")
+    return loaf
