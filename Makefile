@@ -29,7 +29,8 @@ test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
 test-races test-faults: test-%: $(VENV)/.installed-dev
 	$(BIN)/pytest -m $* tests/$*
 
-test-interop: $(SDK_VENV)/.installed $(CLIENTS)/node_modules/.installed
+test-interop test-packaging: $(SDK_VENV)/.installed
+test-interop: $(CLIENTS)/node_modules/.installed
 
 # Needs Linux, wrk, Node and, for some cases, DATABASE_URL. `make bench OPTIONS=--help` lists the choices.
 bench: $(VENV)/.installed-dev $(PEERS_VENV)/.installed $(PEERS)/node_modules/.installed

@@ -1,10 +1,14 @@
+import shutil
 import subprocess
 from zipfile import ZipFile
 
 import pytest
 
+from tests.packaging.example_job import assert_an_sdk_client_uses_the_calendar
 from tests.packaging.main_job import assert_it_does_the_main_job, demo_sign_in
-from tests.support.installation import ROOT
+from tests.support import scratch
+from tests.support.browser import PASSWORD
+from tests.support.installation import ROOT, Installation
 
 pytestmark = pytest.mark.packaging
 
@@ -24,9 +28,18 @@ def test_the_wheel_holds_every_file_of_the_product_and_nothing_else(wheel):
         assert {path for path in archive.namelist() if ".dist-info/" not in path} == expected
 
 
-def test_installed_from_a_wheel_it_does_the_main_job(installation, install, wheel):
+def test_installed_from_a_wheel_it_does_the_main_job_and_elsewhere_serves_the_example(installation, install, wheel):
     install(wheel)
     assert_it_serves(installation)
+
+    with scratch.database(name := scratch.database_name()):
+        elsewhere = Installation(installation.folder / "elsewhere", name)
+        shutil.copytree(ROOT / "examples", elsewhere.folder)
+        elsewhere.program = installation.program
+        elsewhere.environment |= {"SATELIT_APPS": "calendar_app", "PYTHONPATH": ""}
+        with elsewhere.serving():
+            elsewhere.run("add_user", "owner@example.com", "--plan", "family", stdin=PASSWORD)
+            assert_an_sdk_client_uses_the_calendar(elsewhere.url, "owner@example.com")
 
 
 def test_installed_from_a_git_address_it_does_the_main_job(installation, install):
