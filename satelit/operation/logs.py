@@ -36,7 +36,10 @@ def _on_one_line(logger: object, method: str, event: Event) -> Event:
 
 
 def configuration(*, as_json: bool, level: str) -> dict[str, Any]:
-    text = [_on_one_line, structlog.dev.ConsoleRenderer(False, exception_formatter=structlog.dev.plain_traceback)]
+    text = [
+        _on_one_line,
+        structlog.dev.ConsoleRenderer(0, colors=False, exception_formatter=structlog.dev.plain_traceback),
+    ]
     formatter = {
         "()": structlog.stdlib.ProcessorFormatter,
         "foreign_pre_chain": [

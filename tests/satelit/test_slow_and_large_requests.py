@@ -1,0 +1,42 @@
+import socket
+
+import pytest
+from django.conf import settings
+
+from mcp import asgi
+from satelit import http_protocol
+
+HEAD = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+
+
+@pytest.fixture
+def line(url, monkeypatch):
+    monkeypatch.setattr(http_protocol, "HEAD_SECONDS", 0.3)
+    monkeypatch.setattr(asgi, "BODY_SECONDS", 0.3)
+    with socket.create_connection(("127.0.0.1", settings.ENV.port), timeout=20) as connection:
+        yield connection
+
+
+def until_closed(line):
+    return b"".join(iter(lambda: line.recv(4096), b""))
+
+
+@pytest.mark.parametrize("sent", [b"", HEAD, b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"])
+def test_a_connection_whose_head_never_ends_is_closed(line, sent):
+    line.sendall(sent)
+    if sent.startswith(b"GET"):
+        assert line.recv(4096).startswith(b"HTTP/1.1 200")
+        line.sendall(HEAD)
+    assert b"HTTP/1.1" not in until_closed(line)
+
+
+def test_a_body_that_never_ends_gets_408(line):
+    line.sendall(HEAD + b"Content-Length: 10\r\n\r\n{")
+    assert until_closed(line).startswith(b"HTTP/1.1 408")
+
+
+@pytest.mark.parametrize("ending", [b"", b"\r\n\r\n"])
+def test_an_oversized_head_is_refused_whether_or_not_it_ends(line, monkeypatch, ending):
+    monkeypatch.setattr(http_protocol, "HEAD_BYTES", 1000)
+    line.sendall(HEAD + b"Padding: " + b"x" * 1000 + ending)
+    assert line.recv(4096).startswith(b"HTTP/1.1 400")
