@@ -5,10 +5,11 @@ single-use and a rotation atomic: Authlib saves the new token before it spends t
 """
 
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from authlib.oauth2.rfc6749 import InvalidScopeError, grants
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.utils import timezone
 
 from oauth import access_tokens, connections, extensions, hashing, openid, refresh_tokens, resources, scopes
@@ -16,9 +17,12 @@ from oauth.errors import invalid_client, invalid_grant, invalid_request, invalid
 from oauth.models import Attempt, Client, Code, Connection
 from oauth.models.connections import Approval
 from oauth.parameters import Parameters, Request
+from oauth.prepared import Lookup
 from oauth.refresh_tokens import Standing
 
 MAX_STATE = 4096
+
+_USER: Lookup[Any] = Lookup(get_user_model(), "id")
 
 
 def _still_open(approval: Approval) -> resources.Resource:
@@ -139,8 +143,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
     resource: resources.Resource
 
     def authenticate_refresh_token(self, refresh_token: str) -> Connection:
-        own = Connection.objects.filter(client=self.client).select_for_update(of=["self"]).select_related("user")
-        connection = refresh_tokens.named_among(own, refresh_token)
+        connection = refresh_tokens.connection_named_by(refresh_token, self.client)
         if connection is None:
             raise invalid_grant("The refresh token is unknown, or another client's.")
         self.standing = refresh_tokens.standing(connection, refresh_token)
@@ -160,6 +163,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         self.request.scope = _within_approval(self.request.payload, token)
 
     def authenticate_user(self, refresh_token: Connection) -> Any:
+        refresh_token.user = cast(Any, _USER.first(refresh_token.user_id))
         self.resource = _still_open(refresh_token)
         return refresh_token.user
 
@@ -175,9 +179,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         return token | {"refresh_token": following}
 
     def save_token(self, token: dict[str, Any]) -> None:
-        connection: Connection = self.request.refresh_token
-        connection.last_used_at = timezone.now()
-        connection.save(update_fields=["refresh_hash", "rotation_salt", "rotated_at", "last_used_at"])
+        refresh_tokens.store(self.request.refresh_token)
 
     def revoke_old_credential(self, refresh_token: Connection) -> None:
         """Storing the successor's hash has done that."""

@@ -1,4 +1,4 @@
-"""The only code that fetches an address. Strangers choose the addresses, so it reaches public hosts alone.
+"""The only code that fetches an address that others have named. It reaches public hosts alone.
 
 The name is resolved once, and the address that was checked is the one that is connected to. `http.client`
 follows no redirect, uses no proxy and inflates nothing.

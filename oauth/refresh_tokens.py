@@ -10,12 +10,19 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.signing import BadSignature, Signer
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from oauth import hashing
-from oauth.models import Connection
+from oauth.models import Client, Connection
+from oauth.prepared import Lookup, Statement, moment
+
+_LOCKED = Lookup(Connection, "id", lock=True)
+_STORE = Statement("""
+    UPDATE oauth_connection
+    SET refresh_hash = :refresh_hash, rotation_salt = :rotation_salt, rotated_at = :rotated_at, last_used_at = :now
+    WHERE id = :id
+""")
 
 
 class Standing(Enum):
@@ -25,11 +32,24 @@ class Standing(Enum):
     NEVER_ISSUED = auto()
 
 
-def named_among(connections: QuerySet[Connection], unverified: str) -> Connection | None:
+def connection_named_by(unverified: str, client: Client) -> Connection | None:
+    """If it is this client's. Within a transaction it stays locked."""
     try:
-        return connections.get(pk=UUID(unverified.partition("_")[0]))
-    except (ValueError, Connection.DoesNotExist):
+        connection = _LOCKED.first(UUID(unverified.partition("_")[0]).hex)
+    except ValueError:
         return None
+    return connection if connection and connection.check_client(client) else None
+
+
+def store(connection: Connection) -> None:
+    """Its rotation, and that it was used."""
+    _STORE.rows(
+        id=connection.id.hex,
+        refresh_hash=connection.refresh_hash,
+        rotation_salt=connection.rotation_salt,
+        rotated_at=connection.rotated_at and moment(connection.rotated_at),
+        now=moment(timezone.now()),
+    )
 
 
 def first(connection: Connection) -> str:

@@ -20,9 +20,8 @@ def revoke(request: Request) -> None:
 
 
 def _connection_of(token: str, client: Client) -> Connection | None:
-    own = Connection.objects.filter(client=client)
     try:
-        return own.filter(pk=access_tokens.verify(token).connection_id).first()
+        return Connection.objects.filter(client=client, pk=access_tokens.verify(token).connection_id).first()
     except access_tokens.NotOurs:
-        named = refresh_tokens.named_among(own, token)
+        named = refresh_tokens.connection_named_by(token, client)
         return named if named and refresh_tokens.standing(named, token) is not Standing.NEVER_ISSUED else None

@@ -60,8 +60,7 @@ def database(env: Env) -> dict[str, Any]:
         given = {}
     if given.get("ENGINE") != "django.db.backends.postgresql":
         raise ImproperlyConfigured("DATABASE_URL: write it as postgres://user:password@host:port/name")
-    # Django turns prepared statements off; `oauth.prepared` needs them.
-    options = {"prepare_threshold": 5} | _IMPATIENT | (given.get("OPTIONS") or {})
+    options = _IMPATIENT | (given.get("OPTIONS") or {})
     return {**given, **persistent, "OPTIONS": options}
 
 

@@ -1,9 +1,10 @@
 """A client's name: made safe to show, and compared with the service's own as a reader would."""
 
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import resources
 
-from confusable_homoglyphs.confusables import confusables_data
+import orjson
 from django.conf import settings
 
 MAX_LENGTH = 200
@@ -39,9 +40,15 @@ def _nearest_ascii(char: str) -> str:
     if unicodedata.category(char).startswith("M"):
         return ""
     for case in (char, char.upper(), char.lower()):
-        for lookalike in confusables_data.get(case, ()):
-            if lookalike["c"].isascii():
-                return str(lookalike["c"])
+        if case in _ascii_confusables():
+            return _ascii_confusables()[case]
     # Small capitals, and letters with a stroke or hook, name their base letter.
     words = unicodedata.name(char, "").partition(" WITH ")[0].split()
     return words[-1] if words[:1] == ["LATIN"] and len(words[-1]) == 1 else char
+
+
+@cache
+def _ascii_confusables() -> dict[str, str]:
+    """From Unicode's table (UTS #39). The library that ships it would keep all 8 MB of it in every worker."""
+    table = orjson.loads(resources.files("confusable_homoglyphs").joinpath("confusables.json").read_bytes())
+    return {char: each["c"] for char, others in table.items() for each in reversed(others) if each["c"].isascii()}

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from oauth import scopes
 from oauth.clients import redirects
+from oauth.prepared import Lookup
 
 SECRET_METHODS = ("client_secret_basic", "client_secret_post")
 AUTH_METHODS = ("none", *SECRET_METHODS, "private_key_jwt")
@@ -22,7 +23,7 @@ class ClientQuerySet(models.QuerySet["Client"]):
 
     def named(self, client_id: str) -> "Client | None":
         """A lapsed registration is unknown even before it is pruned."""
-        client = self.filter(client_id=client_id).first()
+        client = _BY_CLIENT_ID.first(client_id)
         could_lapse = client and client.kind == Client.Kind.REGISTERED and client.approved_at is None
         return None if could_lapse and self.lapsed().filter(client_id=client_id).exists() else client
 
@@ -85,6 +86,9 @@ class Client(models.Model, ClientMixin):
 
     def check_grant_type(self, grant_type: str) -> bool:
         return grant_type == "authorization_code" or (grant_type == "refresh_token" and self.may_refresh)
+
+
+_BY_CLIENT_ID = Lookup(Client, "client_id")
 
 
 class BlockedHost(models.Model):

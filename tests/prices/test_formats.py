@@ -10,8 +10,7 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from satelit.prices import feeds
-from satelit.prices.feeds import feed
+from satelit.prices.feeds import feed, opening
 
 GOOGLE = 'xmlns:g="http://base.google.com/ns/1.0"'
 MILK = """<g:id>007</g:id><g:price>19.50 MDL</g:price><g:sale_price>16.95 MDL</g:sale_price><g:brand>Zori</g:brand>
@@ -190,5 +189,5 @@ def test_too_large_or_too_long_a_file_is_refused_before_any_row_is_read(importer
     for content in ("name,price\n" + "Sare,ask\n" * 200, '{"name": "Sare", "price": "ask"}\n' * 200):
         assert "rows. Split it." in importer.failure(content)
         assert importer.remarks == ""
-    monkeypatch.setattr(feeds, "LARGEST_FILE", 10)
+    monkeypatch.setattr(opening, "LARGEST_FILE", 10)
     assert "larger than" in importer.failure("name,price\nSare,5\n")

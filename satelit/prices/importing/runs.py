@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from satelit.prices import shops, watches
 from satelit.prices.drafts import Draft
-from satelit.prices.feeds import open_feed
 from satelit.prices.importing.progress import Progress, unwatched
 from satelit.prices.importing.reading import Options, Reader
 from satelit.prices.importing.report import Report
@@ -33,6 +32,8 @@ def on_disk(pieces: Iterable[bytes]) -> Iterator[Path]:
 
 
 def rows_in(path: Path, run: ImportRun, report: Report, progress: Progress = unwatched) -> Iterator[Row]:
+    from satelit.prices.feeds.opening import open_feed  # Most workers never need its parsers, and stay smaller.
+
     options = Options(run.shop_name, run.date, run.columns, timezone.localdate(run.started_at))
     with open_feed(path) as feed:
         yield from progress(Reader(feed, options, report).rows(), "Reading", feed.length)
