@@ -9,6 +9,9 @@ from mcp import eras
 from mcp.callers import Caller
 from mcp.offerings import Offering
 
+DECLARED: list["Endpoint"] = []
+"""Making an endpoint declares it. If one could be overlooked, its tools would be served without its restrictions."""
+
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
@@ -68,3 +71,4 @@ class Endpoint:
         }
         if found := [fault for fault, applies in faults.items() if applies]:
             raise ValueError(f"The endpoint {self.path}: {'; '.join(found)}")
+        DECLARED.append(self)

@@ -64,7 +64,7 @@ class Served:
         return resources.Resource(
             self.url,
             settings.SERVICE_NAME,
-            rights,
+            list(dict.fromkeys(rights)),
             may_use=lambda user: not restricted or self.caller_for(user.pk, "") is not None,
         )
 

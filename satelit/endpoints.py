@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import module_has_submodule
 
 import satelit
-from mcp import Endpoint
+from mcp.endpoint import DECLARED, Endpoint
 from mcp.offerings import Offering
 from mcp.serving import Served, Service
 from mcp.tools import Tool
@@ -58,7 +58,7 @@ def mount() -> None:
 def _declared(modules: list[ModuleType]) -> list[Endpoint]:
     """The two main endpoints, and the apps' own. What one of those lists is, unless it says so, nowhere else."""
     values = [value for module in modules for value in vars(module).values()]
-    own = list(dict.fromkeys(value for value in values if isinstance(value, Endpoint)))
+    own = list(DECLARED)
     kept_apart = {offering for endpoint in own if endpoint.exclusive for offering in endpoint.offerings}
     shared = list(dict.fromkeys(value for value in values if isinstance(value, Offering) and value not in kept_apart))
     instructions = " ".join(module.INSTRUCTIONS for module in modules if hasattr(module, "INSTRUCTIONS"))

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
@@ -27,10 +28,20 @@ def is_migrated() -> bool:
 
 def seed() -> None:
     call_command("createcachetable", verbosity=0)
+    _check_tool_apps_have_tables()
     ensure_plans()
     keys.ensure_usable()
     if not Plan.objects.filter(slug=settings.DEFAULT_PLAN).exists():
         raise ImproperlyConfigured(f"SATELIT_DEFAULT_PLAN: there is no plan {settings.DEFAULT_PLAN!r}.")
+
+
+def _check_tool_apps_have_tables() -> None:
+    """A missing table would otherwise look to every caller like a database that is down."""
+    tables = connection.introspection.table_names(include_views=True)
+    for config in apps.get_app_configs():
+        stored = (model._meta.db_table for model in config.get_models() if model._meta.can_migrate(connection))
+        if config.name in settings.TOOL_APPS and not set(stored) <= set(tables):
+            raise ImproperlyConfigured(f"{config.name} has a new model. Run `satelit makemigrations {config.label}`.")
 
 
 def prepare() -> None:

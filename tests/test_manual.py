@@ -9,6 +9,7 @@ from types import ModuleType
 import pytest
 from django.core.management import call_command
 
+from mcp.endpoint import DECLARED
 from mcp.limits import LIMITS
 from satelit import endpoints
 from satelit.accounts import api_keys
@@ -24,6 +25,7 @@ def examples(page, language):
 @pytest.fixture
 def kitchen(url, user, settings, monkeypatch):
     module = ModuleType("kitchen.tools")
+    DECLARED.clear()
     exec("\n".join(examples("writing-tools.md", "python")), vars(module))
     settings.TOOL_APPS = ["kitchen"]
     monkeypatch.setattr(endpoints, "app_modules", lambda name: [module])

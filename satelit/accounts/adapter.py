@@ -63,6 +63,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         }
         return [each | {"description": ours[each["id"]]} for each in super().get_reauthentication_methods(user)]
 
+    def is_safe_url(self, url: str) -> bool:
+        try:
+            return bool(super().is_safe_url(url))
+        except ValueError:
+            return False
+
     def format_email_subject(self, subject: str) -> str:
         return f"[{settings.SERVICE_NAME}] {subject}"
 

@@ -108,7 +108,7 @@ def test_pages_on_the_path_cannot_be_framed_or_read_by_other_origins_and_work_in
         assert "access-control-allow-origin" not in response.headers
 
 
-@pytest.mark.parametrize("target", ["https://other.example/", "//other.example/"])
+@pytest.mark.parametrize("target", ["https://other.example/", "//other.example/", "http://["])
 def test_sign_in_answers_303_and_only_to_a_local_address(url, user, target):
     browser = Browser(url)
     form = Page(browser.open("/accounts/login/")).form("login")

@@ -2,6 +2,7 @@ import httpx
 import pytest
 
 from mcp import Caller, Endpoint, tool
+from mcp.endpoint import DECLARED
 from satelit import endpoints
 from satelit.accounts import api_keys
 from satelit.accounts.models import User
@@ -30,10 +31,14 @@ def message(number, method="tools/call"):
     return {"jsonrpc": "2.0", "id": number, "method": method, "params": {"name": "whoami"}}
 
 
-@pytest.mark.parametrize("declared", [Endpoint(PATH, [whoami], enabled=False), Endpoint(PATH, [])])
-def test_an_endpoint_that_is_off_or_empty_is_404_and_its_tools_are_nowhere_else(url, key, monkeypatch, declared):
+@pytest.mark.parametrize(("offerings", "enabled"), [([whoami], False), ([], True)])
+def test_an_endpoint_that_is_off_or_empty_is_404_and_its_tools_are_nowhere_else(
+    url, key, monkeypatch, offerings, enabled
+):
     module = type(endpoints)("satelit.prices.tools")
-    vars(module).update(desk=declared, **{each.name: each for each in declared.offerings})
+    vars(module).update({each.name: each for each in offerings})
+    DECLARED.clear()
+    Endpoint(PATH, offerings, enabled=enabled)
     monkeypatch.setattr(endpoints, "app_modules", lambda name: [module])
     monkeypatch.setattr(endpoints, "by_path", {})
     monkeypatch.setattr("oauth.resources._own", {})
