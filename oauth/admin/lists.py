@@ -8,7 +8,7 @@ from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth import get_user_model
 from django.core.paginator import InvalidPage, Paginator
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest
 
 from oauth.models import Client
@@ -115,4 +115,5 @@ def belonging_to(rows: QuerySet[Any], field: str, owners: QuerySet[Any]) -> Quer
     keys = list(owners.values_list("pk", flat=True)[: MOST_NAMED + 1])
     if len(keys) <= MOST_NAMED:
         return rows.filter(Q((f"{field}__in", keys)))
-    return rows.filter(Exists(owners.filter(pk=OuterRef(field))))
+    # Not EXISTS: PostgreSQL would turn that into a join of both whole tables.
+    return rows.alias(owner=Subquery(owners.filter(pk=OuterRef(field)).values("pk"))).filter(owner__isnull=False)

@@ -28,7 +28,7 @@ class Attempt(models.Model):
     browser_hash = models.CharField(max_length=64, blank=True)
     client = models.ForeignKey(Client, models.SET_NULL, null=True, related_name="attempts", db_index=False)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+", db_index=False)
-    connection = models.ForeignKey(Connection, models.SET_NULL, null=True, related_name="+")
+    connection = models.ForeignKey(Connection, models.SET_NULL, null=True, related_name="+", db_index=False)
     step = models.PositiveSmallIntegerField("last step passed", choices=Step, default=Step.ARRIVED)
     fault = models.CharField(max_length=40, blank=True, help_text="The kind of fault that stopped it.")
     cause = models.TextField(blank=True, help_text="The exact cause.")
@@ -40,6 +40,7 @@ class Attempt(models.Model):
         indexes = [
             models.Index(fields=["client", "created_at"], name="attempts_by_client"),
             models.Index(fields=["user", "created_at"], name="attempts_by_user"),
+            models.Index(fields=["connection", "created_at"], name="attempts_by_connection"),
             models.Index(fields=["fault", "created_at"], name="attempts_by_fault"),
             models.Index(fields=["step", "fault", "created_at"], name="attempts_by_step"),
         ]
