@@ -28,13 +28,15 @@ def create() -> SigningKey:
 
 def rotate(*, revoke: bool) -> SigningKey:
     newest = create()
-    older = SigningKey.objects.exclude(pk=newest.pk)
     if revoke:
-        older.delete()
-    for key in older:
+        SigningKey.objects.exclude(pk=newest.pk).delete()
+    return newest
+
+
+def reencrypt() -> None:
+    for key in SigningKey.objects.all():
         key.encrypted_pem = encryption.encrypt(encryption.decrypt(key.encrypted_pem))
         key.save(update_fields=["encrypted_pem"])
-    return newest
 
 
 def ensure_usable() -> None:

@@ -16,7 +16,10 @@ from django.db import DatabaseError, connection
 import satelit
 
 # These work without a prepared database, or prepare it themselves.
-_SELF_RELIANT = {"serve", "migrate", "check", "doctor", "makemigrations", "showmigrations", "sqlmigrate", "dbshell"}
+_SELF_RELIANT = {
+    *("serve", "migrate", "backup", "restore", "check", "doctor"),
+    *("makemigrations", "showmigrations", "sqlmigrate", "dbshell"),
+}
 
 
 def main() -> None:

@@ -44,8 +44,12 @@ def _check_tool_apps_have_tables() -> None:
             raise ImproperlyConfigured(f"{config.name} has a new model. Run `satelit makemigrations {config.label}`.")
 
 
+def migrate_forward() -> None:
+    if not is_migrated():
+        call_command(migrate.Command(), verbosity=0, interactive=False, skip_checks=True)
+
+
 def prepare() -> None:
     with alone():
-        if not is_migrated():
-            call_command(migrate.Command(), verbosity=0, interactive=False, skip_checks=True)
+        migrate_forward()
         seed()

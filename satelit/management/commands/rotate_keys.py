@@ -4,8 +4,7 @@ from typing import Any
 from django.db import transaction
 
 from oauth import keys
-from satelit.accounts import second_factors
-from satelit.mail import delivery
+from satelit import reencryption
 from satelit.management.base import SatelitCommand
 
 
@@ -20,7 +19,6 @@ class Command(SatelitCommand):
     @transaction.atomic
     def handle(self, *args: Any, revoke: bool, **options: Any) -> None:
         key = keys.rotate(revoke=revoke)
-        delivery.reencrypt()
-        second_factors.reencrypt()
+        reencryption.reencrypt_all()
         older = "are retired" if revoke else "verify until their tokens have expired"
         self.stdout.write(f"Key {key.kid} now signs. Older keys {older}.")

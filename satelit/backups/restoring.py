@@ -1,0 +1,66 @@
+"""Filling an empty installation from a backup: build its tables as they were, load them, and migrate forward."""
+
+from typing import IO
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import DataError, IntegrityError, connection, transaction
+
+from satelit import preparation, reencryption
+from satelit.backups import BackupError, archive, rows
+from satelit.backups.schema import Schema
+
+# What an installation has once it has started, and a stranger has looked at it.
+_NOBODYS_DATA = {
+    *("django_content_type", "auth_permission", "plans_plan", "oauth_signingkey"),
+    *("satelit_chorerun", "oauth_counter", "django_session"),
+}
+
+
+def restore(file: IO[bytes]) -> archive.Heading:
+    heading, tables = archive.survey(file)
+    schema = Schema(heading.migrations)
+    expected = {name: set(rows.fields_of(model)) for name, model in schema.models.items()}
+    if {table.name: set(table.columns) for table in tables} != expected:
+        raise BackupError(f"the backup's tables are not those of its migrations. Use release {heading.release}.")
+    with preparation.alone():
+        _require_empty()
+        schema.build()
+        _load(file, schema)
+        try:
+            _make_current(heading, tables)
+        except BaseException:
+            # A migration cannot share the load's transaction, so the load is undone by hand.
+            Schema.of_database().drop()
+            raise
+        preparation.seed()
+    return heading
+
+
+def _require_empty() -> None:
+    for name, model in sorted(Schema.of_database().models.items()):
+        if name not in _NOBODYS_DATA and model._base_manager.exists():
+            raise BackupError(f"this installation holds data ({name}). Restore into an empty database or data folder.")
+
+
+@transaction.atomic
+def _load(file: IO[bytes], schema: Schema) -> None:
+    rows.clear(schema.models)
+    for table, its_rows in archive.tables(file):
+        try:
+            rows.write(schema.models[table.name], table.columns, its_rows)
+        except (DataError, IntegrityError, ValidationError) as error:
+            raise BackupError(f"a row of {table.name} does not fit: {str(error).splitlines()[0]}") from None
+        rows.skip_ids(schema.models[table.name], table.last_id)
+    connection.check_constraints()
+
+
+def _make_current(heading: archive.Heading, tables: list[archive.Table]) -> None:
+    # For this process only, so that the installation never needs the backup's secrets.
+    settings.SECRET_KEY_FALLBACKS = [*settings.SECRET_KEY_FALLBACKS, *heading.secret_keys]
+    preparation.migrate_forward()
+    reencryption.reencrypt_all()
+    # SQLite alters a table by copying it, and forgets the ids of deleted rows as it does.
+    last_ids = {table.name: table.last_id for table in tables}
+    for name, model in Schema.of_database().models.items():
+        rows.skip_ids(model, last_ids.get(name))
