@@ -10,7 +10,7 @@ PEERS_VENV = .venv-peers
 PEERS = tests/bench/peers
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-browser test-interop test-packaging test-races test-faults bench lint lock
+.PHONY: run test test-browser test-interop test-packaging test-races test-faults test-deployment bench lint lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -28,6 +28,10 @@ test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
 # They run one at a time: requests race only while cores are free.
 test-races test-faults: test-%: $(VENV)/.installed-dev
 	$(BIN)/pytest -m $* tests/$*
+
+# The compose file's services as plain processes. Needs DATABASE_URL, docker-compose, caddy and redis-server; no Docker.
+test-deployment: $(VENV)/.installed-dev
+	$(BIN)/pytest -m deployment tests/deployment
 
 test-interop test-packaging: $(SDK_VENV)/.installed
 test-interop: $(CLIENTS)/node_modules/.installed

@@ -1,6 +1,6 @@
 # The programs that the checks need. Sourced by .ci/run.
 
-DEBIAN_PACKAGES=(chromium git make postgresql procps python3-venv redis-server)
+DEBIAN_PACKAGES=(chromium git make postgresql procps python3-venv redis-server wget)
 NODE_VERSION=22
 
 install_debian_packages() {
@@ -22,4 +22,12 @@ provide_node() {
     PATH=$scratch/node/bin:$PATH
   fi
   node --version
+}
+
+# Debian's docker-compose is the first version, and its Caddy is years behind the image.
+provide_deployment_tools() {
+  micromamba create --yes --quiet --prefix "$scratch/deployment" --override-channels --channel conda-forge \
+    caddy docker-compose
+  PATH=$scratch/deployment/bin:$PATH
+  caddy version
 }

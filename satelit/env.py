@@ -104,7 +104,7 @@ class Env(BaseSettings):
     default_plan: str = "free"
     """The plan of a new account."""
     log_format: Literal["text", "json"] | None = None
-    """Default: `text` on loopback, and otherwise `json`."""
+    """`text`, or `json` with one object a line. Default: `text` on loopback, and otherwise `json`."""
     log_level: Literal["debug", "info", "warning"] = "info"
     """`debug` adds a line for every MCP request; `warning` leaves requests out."""
     metrics_token: str = ""
