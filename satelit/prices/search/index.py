@@ -3,7 +3,8 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,7 +84,8 @@ NOTHING = BitMap()
 def union(sets: Iterable[BitMap]) -> BitMap:
     """It may be one of the sets, which saves much memory. So a set is never changed in place."""
     some = [each for each in sets if each]
-    return BitMap.union(*some) if len(some) > 1 else some[0] if some else NOTHING
+    # Two at a time: `BitMap.union` of many leaves holes in the heap that are larger than its result.
+    return reduce(or_, some) if some else NOTHING
 
 
 def _grouped(pairs: Iterable[tuple[T, BitMap]]) -> dict[T, BitMap]:
