@@ -9,6 +9,7 @@ from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth import get_user_model
 from django.core.paginator import InvalidPage, Paginator
 from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 from django.http import HttpRequest
 
 from oauth.models import Client
@@ -116,4 +117,4 @@ def belonging_to(rows: QuerySet[Any], field: str, owners: QuerySet[Any]) -> Quer
     if len(keys) <= MOST_NAMED:
         return rows.filter(Q((f"{field}__in", keys)))
     # Not EXISTS: PostgreSQL would turn that into a join of both whole tables.
-    return rows.alias(owner=Subquery(owners.filter(pk=OuterRef(field)).values("pk"))).filter(owner__isnull=False)
+    return rows.filter(IsNull(Subquery(owners.filter(pk=OuterRef(field)).values("pk")), False))
