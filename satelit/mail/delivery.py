@@ -4,7 +4,7 @@ import logging
 from datetime import timedelta
 from email import message_from_bytes
 from email.message import Message
-from smtplib import SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 from typing import Any
 
 from django.conf import settings
@@ -36,7 +36,7 @@ class _Stored(EmailMessage):
 
 
 def deliver_due() -> None:
-    """It stops at a letter that the server does not take, since a server that hangs would hang for each."""
+    """It stops at a fault of the server, since one that hangs would hang for each letter."""
     while letter := Letter.objects.filter(next_try_at__lte=timezone.now()).order_by("tries", "next_try_at").first():
         unclaimed = Letter.objects.filter(pk=letter.pk, tries=letter.tries)
         if unclaimed.update(tries=letter.tries + 1, next_try_at=timezone.now() + LEASE) and not _deliver(letter):
@@ -44,21 +44,22 @@ def deliver_due() -> None:
 
 
 def _deliver(letter: Letter) -> bool:
+    """Whether the next letter is worth trying."""
     stored = Letter.objects.filter(pk=letter.pk)
     try:
         get_connection(settings.DELIVERY_BACKEND).send_messages([_Stored(letter)])
-    except OSError as error:
+    except Exception as error:
         if not _is_final(error):
             log.warning("E-mail %s was not delivered, and will be tried again: %r", letter.pk, error)
             wait = min(FIRST_WAIT * 2 ** min(letter.tries, 10), LONGEST_WAIT)
             stored.update(next_try_at=timezone.now() + wait, fault=repr(error))
-            return False
+            return isinstance(error, SMTPRecipientsRefused | SMTPDataError) or not isinstance(error, OSError)
         log.error("E-mail %s is dropped, because its address does not exist: %r", letter.pk, error)
     stored.delete()
     return True
 
 
-def _is_final(error: OSError) -> bool:
+def _is_final(error: Exception) -> bool:
     """Only "no such mailbox" (RFC 3463, 5.1.x). Other refusals can come from a wrong setting, which gets mended."""
     answers = error.recipients.values() if isinstance(error, SMTPRecipientsRefused) else []
     return bool(answers) and all(text.startswith(b"5.1.") for _, text in answers)

@@ -1,6 +1,7 @@
 """Django's e-mail backend here. A letter joins the sender's transaction, and is tried at once when that commits."""
 
 import logging
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from satelit.mail.models import Letter
 log = logging.getLogger(__name__)
 
 _courier = ThreadPoolExecutor(1, thread_name_prefix="mail")
+_next_round = threading.Lock()
 
 
 class Outbox(BaseEmailBackend):
@@ -30,11 +32,18 @@ class Outbox(BaseEmailBackend):
             for message in email_messages
             if message.recipients()
         )
-        transaction.on_commit(lambda: _courier.submit(_deliver))
+        transaction.on_commit(_call_the_courier)
         return len(letters)
 
 
+def _call_the_courier() -> None:
+    """One round takes every letter. With one for each, a command could not end until a hung server had failed all."""
+    if _next_round.acquire(blocking=False):
+        _courier.submit(_deliver)
+
+
 def _deliver() -> None:
+    _next_round.release()
     try:
         delivery.deliver_due()
     except Exception:

@@ -7,6 +7,7 @@ from django.core.mail import send_mail
 from django.db import transaction
 
 from satelit import schedule
+from satelit.mail import outbox
 from satelit.mail.models import Letter
 from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser
@@ -88,6 +89,29 @@ def test_a_letter_is_given_up_only_if_its_address_does_not_exist(server, refusal
         send()
         eventually(lambda: has_failed() or not Letter.objects.exists())
     assert Letter.objects.exists() == kept
+
+
+def test_letters_that_are_refused_or_damaged_hold_up_no_other(clock, server):
+    for _ in range(3):
+        send()
+    eventually(has_failed)
+    Letter.objects.create(sender="shop@example.com", recipients=["person@example.com"], encrypted_message="damaged")
+    server.refusal = "450 4.2.0 Later"
+    with server.running():
+        clock.shift(timedelta(minutes=5))
+        schedule.run(DELIVER)
+        eventually(lambda: Letter.objects.filter(fault__contains="Later").count() == 3)
+    assert not Letter.objects.filter(fault="").exists()
+
+
+def test_many_letters_do_not_each_wait_for_a_server_that_hangs(server, settings):
+    server.hangs, settings.EMAIL_TIMEOUT = True, 1
+    with server.running():
+        with transaction.atomic():
+            for _ in range(10):
+                send()
+        outbox._courier.submit(int).result()  # What a command waits for as it ends.
+    assert Letter.objects.filter(tries=0).count() >= 8
 
 
 def test_a_letter_about_a_change_that_was_undone_is_not_sent(server):
