@@ -3,24 +3,41 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
+from filelock import Timeout
 
 from satelit import storage
 
 
+class Taken(Exception):
+    """Someone else holds the lock."""
+
+
 @contextmanager
-def alone(name: str) -> Iterator[None]:
-    """Waits for whoever holds the lock of this name."""
+def alone(name: str, *, wait: bool = True) -> Iterator[None]:
+    """Waits for whoever holds the lock of this name, or else raises `Taken`."""
     if connection.vendor == "sqlite":
-        with storage.file_lock(settings.DATA_DIR, name):
+        try:
+            held = storage.file_lock(settings.DATA_DIR, name).acquire(blocking=wait)
+        except Timeout:
+            raise Taken(name) from None
+        with held:
             yield
         return
-    key = [zlib.crc32(f"satelit {name}".encode())]
+    if wait:
+        _call("pg_advisory_lock", name)
+    elif not _call("pg_try_advisory_lock", name):
+        raise Taken(name)
+    try:
+        yield
+    finally:
+        _call("pg_advisory_unlock", name)
+
+
+def _call(function: str, name: str) -> Any:
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", key)
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", key)
+        cursor.execute(f"SELECT {function}(%s)", [zlib.crc32(f"satelit {name}".encode())])
+        return cursor.fetchone()[0]

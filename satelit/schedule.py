@@ -6,6 +6,7 @@ A tool app adds its own in a list named `CHORES`, in its module `schedule`.
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -16,7 +17,7 @@ from django.utils import timezone
 from mcp.jobs import queue, running
 from mcp.models import AnsweredCall, Job
 from oauth import counters, pruning
-from satelit import endpoints
+from satelit import endpoints, locks
 from satelit.mail import delivery
 from satelit.models import ChoreRun
 from satelit.plans.models import Opened, Usage
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 5
 SILENCE_ALLOWED = timedelta(minutes=2)
+RETRY_UNFINISHED = timedelta(minutes=5)
 USAGE_KEPT = timedelta(days=31)
 
 
@@ -67,12 +69,18 @@ def claim_due() -> list[str]:
             won = ChoreRun.objects.get_or_create(name=name, defaults={"started_at": now})[1]
         else:
             # A start far in the future means that the clock was wrong then.
-            due = abs(now - latest[name].started_at) >= chore.every
+            due = abs(now - latest[name].started_at) >= _wait_after(latest[name], chore)
             unclaimed = ChoreRun.objects.filter(name=name, started_at=latest[name].started_at)
             won = due and bool(unclaimed.update(started_at=now))
         if won:
             claimed.append(name)
     return claimed
+
+
+def _wait_after(latest: ChoreRun, chore: Chore) -> timedelta:
+    """A run that failed, or was lost with its process or with Redis, must not cost a daily chore its day."""
+    has_finished = latest.finished_at is not None and latest.finished_at >= latest.started_at
+    return chore.every if has_finished else min(chore.every, RETRY_UNFINISHED)
 
 
 def is_running() -> bool:
@@ -81,9 +89,11 @@ def is_running() -> bool:
 
 
 def run(name: str) -> None:
-    outcome = chores()[name].function()
-    ChoreRun.objects.filter(name=name).update(finished_at=timezone.now())
-    log.debug("%s: %s", name, outcome)
+    """Unless its last run is still under way: a chore that hangs would take one thread or Celery process each time."""
+    with suppress(locks.Taken), locks.alone(name, wait=False):
+        outcome = chores()[name].function()
+        ChoreRun.objects.filter(name=name).update(finished_at=timezone.now())
+        log.debug("%s: %s", name, outcome)
 
 
 def run_job(job: Job) -> None:

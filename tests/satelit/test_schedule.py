@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -36,7 +37,38 @@ def test_of_several_workers_one_gets_each_run(clock):
             return sum(workers.map(lambda _: schedule.claim_due().count(PRUNE), range(4)))
 
     assert claims() == 1
+    schedule.run(PRUNE)
     clock.shift(timedelta(minutes=59))
     assert claims() == 0
     clock.shift(timedelta(minutes=1))
     assert claims() == 1
+
+
+def test_a_run_that_never_finished_is_made_up_for_after_five_minutes(clock):
+    for _ in range(2):
+        assert PRUNE in schedule.claim_due()
+        clock.shift(timedelta(minutes=4))
+        assert PRUNE not in schedule.claim_due()
+        clock.shift(timedelta(minutes=1))
+        assert PRUNE in schedule.claim_due()
+        schedule.run(PRUNE)
+        clock.shift(timedelta(hours=1))
+
+
+def test_a_chore_that_is_still_running_is_not_begun_again(monkeypatch):
+    runs, may_end = [], threading.Event()
+
+    def slow():
+        runs.append("began")
+        if len(runs) == 1:
+            may_end.wait(60)
+
+    monkeypatch.setitem(schedule.chores(), "slow", schedule.Chore(slow, timedelta(seconds=5)))
+    with ThreadPoolExecutor(1) as worker:
+        worker.submit(schedule.run, "slow")
+        eventually(lambda: runs)
+        schedule.run("slow")
+        may_end.set()
+    assert len(runs) == 1
+    schedule.run("slow")
+    assert len(runs) == 2
