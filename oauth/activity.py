@@ -1,6 +1,6 @@
 """When each connection was last used, and which tools it called.
 
-A worker counts in memory and writes every few seconds, so that a call does not pay for two more writes. A crash
+A worker counts in memory and writes every few seconds, so that a call does not pay for two more writes. Its crash
 loses those seconds of the chart and nothing else: limits are counted elsewhere.
 """
 
@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from oauth import counters
+from oauth.outages import DATABASE_DOWN
 from oauth.prepared import Statement, moment
 
 FLUSH_SECONDS = 2
@@ -50,6 +51,16 @@ def flush() -> None:
         _calls.clear()
     if not used and not calls:
         return
+    try:
+        _write(used, calls)
+    except DATABASE_DOWN:
+        with _lock:
+            _used.update(used | _used)
+            _calls.update(calls)
+        raise
+
+
+def _write(used: dict[UUID, datetime], calls: Counter[tuple[UUID, int, str]]) -> None:
     # In a fixed order, so that two workers cannot deadlock.
     with transaction.atomic():
         for connection_id, at in sorted(used.items()):

@@ -63,6 +63,8 @@ def _serve(host: str, port: int, workers: int) -> None:
         # Longer than clients and proxies keep a connection, so that they are the ones to close it.
         timeout_keep_alive=125,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        # A worker is killed if it is silent for this long, also while it starts on a busy machine.
+        timeout_worker_healthcheck=60,
     )
 
 
