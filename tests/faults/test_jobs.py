@@ -1,7 +1,4 @@
 import json
-import os
-import signal
-import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -9,6 +6,7 @@ import pytest
 from tests.faults.bakery import diary, let_finish
 from tests.support.app import App
 from tests.support.installation import eventually
+from tests.support.workers import kill_with_its_children
 
 pytestmark = pytest.mark.faults
 
@@ -48,14 +46,6 @@ def start_and_hang_up(installation, mcp, tool, kind):
         assert any(event["params"].get("message") == "Baking" for event in events)
     [job_id] = installation.sql("SELECT id FROM mcp_job WHERE tool = %s", tool)
     return job_id
-
-
-def kill_with_its_children(process):
-    process.send_signal(signal.SIGSTOP)  # Or it would replace them.
-    for child in subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split():
-        os.kill(int(child), signal.SIGKILL)
-    process.kill()
-    process.wait()
 
 
 def skip_the_wait_for_a_sign_of_life(installation):

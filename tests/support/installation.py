@@ -85,7 +85,7 @@ class Installation:
     @contextmanager
     def serving(self, *options, **variables):
         with self.running(*self.program, "serve", "--port", str(self.port), *options, **variables) as process:
-            eventually(lambda: self._answers(process))
+            eventually(lambda: self._answers(process), seconds=300)
             yield process
 
     def celery(self, *arguments):

@@ -30,3 +30,11 @@ def line_to(worker, server, url):
             stack.enter_context(paused(other))
         line.get("/api/oauth/jwks").raise_for_status()
     return line
+
+
+def kill_with_its_children(process):
+    process.send_signal(signal.SIGSTOP)  # Or it would replace them.
+    for child in subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split():
+        os.kill(int(child), signal.SIGKILL)
+    process.kill()
+    process.wait()

@@ -1,6 +1,8 @@
 import itertools
 import time
 
+from django.core.mail import send_mail
+
 from mcp import BaseModel, Caller, Form, tool
 from tests.faults.bakery import DIARY, READY
 
@@ -43,3 +45,33 @@ def order(caller: Caller) -> Loaf:
     loaf = caller.ask(Form("Which loaf?", Loaf))
     note(f"ordered {loaf.kind}")
     return loaf
+
+
+@tool()
+def taste(caller: Caller) -> Loaf:
+    """Does nothing, and is counted."""
+    return Loaf(kind="crumb")
+
+
+@tool()
+def wait_for_bread(caller: Caller, kind: str) -> Loaf:
+    """Holds its request."""
+    note(f"waiting for {kind}")
+    while not READY.exists():
+        time.sleep(0.05)
+    return Loaf(kind=kind)
+
+
+@tool(long=True, idempotent=True)
+def deliver(caller: Caller, kind: str) -> Loaf:
+    """Ends by itself, after long enough for a fault to find one under way."""
+    time.sleep(0.6)
+    note(f"delivered {kind}")
+    return Loaf(kind=kind)
+
+
+@tool()
+def send_receipt(caller: Caller, to: str) -> Loaf:
+    """Sends an e-mail."""
+    send_mail("Your receipt", "One loaf.", None, [to])
+    return Loaf(kind="paid")
