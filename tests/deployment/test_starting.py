@@ -1,5 +1,4 @@
 import copy
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -7,7 +6,7 @@ import pytest
 
 from tests.support import scratch
 from tests.support.app import App
-from tests.support.installation import on_postgresql
+from tests.support.installation import Installation, eventually, on_postgresql
 from tests.support.mcp_client import McpClient
 
 pytestmark = pytest.mark.deployment
@@ -23,8 +22,9 @@ def test_servers_that_start_at_once_on_an_empty_database_make_one_key(tmp_path, 
         for other in servers[1:]:
             other.port = scratch.free_port()
             other.url = f"http://localhost:{other.port}"
-        with ThreadPoolExecutor(len(servers)) as threads:
-            list(threads.map(lambda server: running.enter_context(server.serving()), servers))
+        commands = [[*server.program, "serve", "--port", str(server.port)] for server in servers]
+        processes = [running.enter_context(first.running(*command)) for command in commands]
+        eventually(lambda: all(map(Installation._answers, servers, processes)), 300)
 
         assert [len(httpx.get(f"{server.url}/api/oauth/jwks").json()["keys"]) for server in servers] == [1, 1, 1]
         tokens = App(first.url).register().connect(first.signed_in("person@example.com"))

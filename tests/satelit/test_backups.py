@@ -37,13 +37,14 @@ class Sample(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True)
 """
 LATER_MIGRATION = """
+import os
 from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [("samples", "0001_initial")]
     operations = [
         migrations.RenameField("sample", "text", "words"),
         migrations.AlterField("sample", "words", models.TextField(null=True)),
-        migrations.RunPython(lambda apps, editor: None),
+        migrations.RunPython(lambda apps, editor: editor.execute(os.environ.get("LAST_STEP", "SELECT 1"))),
     ]
 """
 FILL = r"""
@@ -151,6 +152,8 @@ def test_a_later_release_gets_every_value_and_gives_out_no_id_again(install, tmp
     (app / "migrations/0002_later.py").write_text(LATER_MIGRATION)
     old.run("backup", tmp_path / "backup.gz")
     new.run("migrate")
+    interrupted = new.attempt("restore", tmp_path / "backup.gz", LAST_STEP="SELECT * FROM nowhere")
+    assert (interrupted.returncode, interrupted.stderr.count("\n"), "nowhere" in interrupted.stderr) == (1, 1, True)
     piped = (tmp_path / "backup.gz").read_bytes()
     subprocess.run([*new.program, "restore", "-"], input=piped, env=new.environment, cwd=new.folder, check=True)
     assert python(new, SHOW) == before
