@@ -26,6 +26,8 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=1,
     broker_connection_max_retries=None,
+    # No message is worth putting back, and kombu ends the worker if it tries that while Redis is away.
+    broker_transport_options={"ack_emulation": False},
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
         "tick": {"task": "tick", "schedule": schedule.TICK_SECONDS, "options": {"expires": schedule.TICK_SECONDS}}
