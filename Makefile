@@ -10,7 +10,7 @@ PEERS_VENV = .venv-peers
 PEERS = tests/bench/peers
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-browser test-interop test-packaging test-races test-faults test-deployment bench lint lock
+.PHONY: run test test-browser test-interop test-packaging test-races test-faults test-deployment bench lint translations lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -46,6 +46,10 @@ lint: $(VENV)/.installed-dev .env
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/satelit makemigrations --check --dry-run
+
+# Run it after changing text that people read, and again after translating that text.
+translations: $(VENV)/.installed-dev
+	$(BIN)/python scripts/catalogues.py
 
 # Needs uv and npm. The files hold hashes and no download addresses, and plain pip installs them.
 COMPILE = uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \

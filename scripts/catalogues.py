@@ -1,0 +1,71 @@
+"""Bring satelit/locale up to date with the source, and compile it. Run by `make translations`."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+
+from babel.messages import extract, mofile, pofile
+from babel.messages.catalog import Catalog
+from django.conf import settings
+from django.utils.translation.template import templatize
+
+ROOT = Path(__file__).parent.parent
+LANGUAGES = ("ro", "ru", "uk")
+SOURCES = ("consent", "mcp", "oauth", "satelit", "templates")
+# What only operators read stays English.
+ENGLISH_ONLY = {"admin", "admin_site", "management", "importing", "feeds", "concepts"}
+KEYWORDS = extract.DEFAULT_KEYWORDS | {
+    "gettext_lazy": None,
+    "gettext_noop": None,
+    "ngettext_lazy": (1, 2),
+    "pgettext_lazy": ((1, "c"), 2),
+}
+
+
+def sources() -> Iterator[Path]:
+    for folder in SOURCES:
+        for file in sorted((ROOT / folder).rglob("*")):
+            path = file.relative_to(ROOT)
+            if path.suffix in (".py", ".html", ".txt") and ENGLISH_ONLY.isdisjoint(path.with_suffix("").parts):
+                yield path
+
+
+def extracted() -> Catalog:
+    template = Catalog()
+    for path in sources():
+        code = (ROOT / path).read_text("utf-8")
+        if path.suffix != ".py":
+            code = "\n".join(map(str.strip, templatize(code).splitlines()))
+        for _line, text, _comments, context in extract.extract("python", BytesIO(code.encode()), KEYWORDS):
+            template.add(text, locations=[(path.as_posix(), None)], context=context)
+    return template
+
+
+def po_file(language: str) -> Path:
+    return ROOT / "satelit" / "locale" / language / "LC_MESSAGES" / "django.po"
+
+
+def read(language: str) -> Catalog:
+    return pofile.read_po(BytesIO(po_file(language).read_bytes()), abort_invalid=True)
+
+
+def compiled(catalogue: Catalog) -> bytes:
+    mofile.write_mo(output := BytesIO(), catalogue)
+    return output.getvalue()
+
+
+def main() -> None:
+    settings.configure()
+    template = extracted()
+    for language in LANGUAGES:
+        catalogue = read(language)
+        catalogue.update(template, update_creation_date=False)
+        with po_file(language).open("wb") as file:
+            pofile.write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)
+        po_file(language).with_suffix(".mo").write_bytes(compiled(read(language)))
+        unfinished = [each for each in catalogue if each.id and (each.fuzzy or not each.string or "" in [*each.string])]
+        print(f"{po_file(language).relative_to(ROOT)}: {len(unfinished)} to translate")
+
+
+if __name__ == "__main__":
+    main()
