@@ -20,6 +20,13 @@ KEYWORDS = extract.DEFAULT_KEYWORDS | {
     "ngettext_lazy": (1, 2),
     "pgettext_lazy": ((1, "c"), 2),
 }
+# Django's own catalogues lack these in at least one of our languages.
+BORROWED = [
+    (
+        "This password is too short. It must contain at least %d character.",
+        "This password is too short. It must contain at least %d characters.",
+    ),
+]
 
 
 def sources() -> Iterator[Path]:
@@ -38,6 +45,8 @@ def extracted() -> Catalog:
             code = "\n".join(map(str.strip, templatize(code).splitlines()))
         for _line, text, _comments, context in extract.extract("python", BytesIO(code.encode()), KEYWORDS):
             template.add(text, locations=[(path.as_posix(), None)], context=context)
+    for text in BORROWED:
+        template.add(text)
     return template
 
 
@@ -54,6 +63,10 @@ def compiled(catalogue: Catalog) -> bytes:
     return output.getvalue()
 
 
+def unfinished(catalogue: Catalog) -> list[object]:
+    return [each.id for each in catalogue if each.id and (each.fuzzy or not each.string or not all(each.string))]
+
+
 def main() -> None:
     settings.configure()
     template = extracted()
@@ -63,8 +76,7 @@ def main() -> None:
         with po_file(language).open("wb") as file:
             pofile.write_po(file, catalogue, width=120, ignore_obsolete=True, include_lineno=False)
         po_file(language).with_suffix(".mo").write_bytes(compiled(read(language)))
-        unfinished = [each for each in catalogue if each.id and (each.fuzzy or not each.string or "" in [*each.string])]
-        print(f"{po_file(language).relative_to(ROOT)}: {len(unfinished)} to translate")
+        print(f"{po_file(language).relative_to(ROOT)}: {len(unfinished(catalogue))} to translate")
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ def page(request: HttpRequest) -> HttpResponse:
     endpoint = endpoints.by_path["/mcp"]
     context = {
         "setup": Setup(endpoint.url),
+        "signed_in_address": endpoints.by_path["/mcp/signed-in"].url,
         "tools": [(tool, _arguments(tool)) for tool in endpoint.tools.values()],
         "has_trial": settings.TRIAL_CALLS > 0,
     }

@@ -68,6 +68,7 @@ def test_the_home_page_has_commands_install_links_and_every_tool(visitor, url):
     page, address = Page(visitor.open("/")), f"{url}/mcp"
     for client in ("claude", "gemini"):
         assert f"{client} mcp add --transport http satelit {address}" in page.text
+    assert f"{address}/signed-in" in page.text
     links = {urlsplit(link).scheme: urlsplit(link).query for link in page.links}
     assert json.loads(unquote(links["vscode"])) == {"name": "satelit", "type": "http", "url": address}
     assert json.loads(base64.b64decode(parse_qs(links["cursor"])["config"][0])) == {"url": address}
@@ -81,7 +82,7 @@ def test_plans_shows_the_limits_as_they_stand_and_marks_ones_own(browser, set_li
     text = Page(browser.open("/plans/")).text
     assert all(str(plan) in text for plan in Plan.objects.all())
     assert "Satelit Free Your plan" in text
-    assert "Unlimited calls a minute 1,234 calls a day" in text
+    assert "Calls a minute Unlimited Calls a day 1,234" in text
 
 
 @pytest.mark.parametrize("path", ["/privacy/", "/terms/", "/accounts/login/", "/accounts/signup/", "/nowhere/"])

@@ -1,0 +1,113 @@
+import re
+
+import pytest
+from django.core.management import call_command
+
+from scripts import catalogues
+from tests.support.accounts import add_authenticator_app, reset_password
+from tests.support.browser import PASSWORD, Browser, Page
+
+FAMILY = {"en": "Satelit Family", "ro": "Satelit Familie", "ru": "Satelit Семья", "uk": "Satelit Родина"}
+WORDS = {
+    "confirm_email": {"en": "Confirm the", "ro": "Confirmați mai", "ru": "Сначала подтв", "uk": "Спершу підтв"},
+    "plan_required": FAMILY,
+    "limit_reached": {"en": "calls a day", "ro": "apeluri pe zi", "ru": "вызовов в день", "uk": "викликів на день"},
+    "search_first": {"en": "Search again", "ro": "Căutați din nou", "ru": "Выполните поиск", "uk": "Виконайте пошук"},
+}
+translated = pytest.mark.parametrize("language", catalogues.LANGUAGES)
+
+
+@pytest.fixture(scope="module")
+def in_the_source():
+    return catalogues.extracted()
+
+
+def fixed_parts(text):
+    return sorted(re.findall(r"%(?:\(\w+\))?.?|<[^>]*>", text))
+
+
+def test_every_language_on_offer_has_a_catalogue(settings):
+    assert {"en", *catalogues.LANGUAGES} == dict(settings.LANGUAGES).keys()
+
+
+@translated
+def test_a_catalogue_is_whole_and_compiled(language, in_the_source):
+    catalogue = catalogues.read(language)
+    assert {(each.id, each.context) for each in catalogue} == {(each.id, each.context) for each in in_the_source}, (
+        "run `make translations`"
+    )
+    assert catalogues.unfinished(catalogue) == []
+    assert catalogues.po_file(language).with_suffix(".mo").read_bytes() == catalogues.compiled(catalogue)
+
+
+@translated
+def test_a_translation_keeps_its_placeholders_and_markup(language):
+    for message in list(catalogues.read(language))[1:]:
+        english, forms = (message.id[1], message.string) if message.pluralizable else (message.id, [message.string])
+        assert [fixed_parts(form) for form in forms] == [fixed_parts(english)] * len(forms), english
+
+
+@pytest.mark.parametrize("language", FAMILY)
+def test_each_refusal_is_in_the_accounts_language_over_mcp_and_rest(language, make_user, mcp_of, rest_of, set_limits):
+    user = make_user(language=language)
+    mcp, rest = mcp_of(user), rest_of(user)
+
+    def check(status, tool, **arguments):
+        over_rest = rest.post(tool, json=arguments, headers={"Accept-Language": "ro" if language == "uk" else "uk"})
+        for refusal in (mcp.refusal(tool, **arguments), over_rest.json()):
+            assert refusal["status"] == status
+            assert WORDS[status][language] in refusal["message"]
+            assert refusal.get("next_plan", FAMILY[language]) == FAMILY[language]
+
+    check("search_first", "get_product", id=1)
+    check("plan_required", "price_history", id=1)
+    set_limits("free", day=0)
+    check("limit_reached", "list_shops")
+    user.emailaddress_set.update(verified=False)
+    check("confirm_email", "list_shops")
+
+
+@pytest.mark.parametrize("of_account", ["", "ru"])
+def test_the_lang_argument_goes_first_and_lasts_one_call(of_account, make_user, mcp_of, rest_of, set_limits):
+    user = make_user(language=of_account)
+    mcp, rest = mcp_of(user), rest_of(user)
+    set_limits("free", day=0)
+    for lang in (*FAMILY, None):
+        arguments = {"query": "milk", "lang": lang}
+        for refusal in (mcp.refusal("search_prices", **arguments), rest.post("search_prices", json=arguments).json()):
+            assert WORDS["limit_reached"][lang or of_account or "en"] in refusal["message"]
+
+
+def test_a_search_cut_short_says_so_in_the_language_asked_for(mcp, set_limits):
+    call_command("demo")
+    set_limits("free", results=1)
+    more = mcp.call("search_prices", query="lapte", lang="uk")["more"]
+    assert (more["next_plan"], "Уточніть запит" in more["message"]) == ("Satelit Родина", True)
+
+
+@pytest.mark.parametrize(
+    ("language", "too_short", "sixty_days"),
+    [("ro", "8 caractere", "60 de zile"), ("ru", "8 символов", "60 дней"), ("uk", "8 символів", "60 днів")],
+)
+def test_pages_follow_the_browser_with_the_right_plural_forms(url, app, user, language, too_short, sixty_days):
+    browser = Browser(url, headers={"Accept-Language": language})
+    refused = browser.submit(browser.open("/accounts/signup/"), email="new@example.com", password1="zq")
+    assert f'<html lang="{language}"' in refused.text
+    assert Page(refused).text.count(too_short) == 2
+    assert sixty_days in Page(browser.sign_in(user.email, at=browser.open(app.authorize_url()))).text
+
+
+def test_no_english_is_left_in_an_email(url, app, make_user, mailoutbox):
+    user = make_user(language="uk")
+    browser = Browser(url, headers={"Accept-Language": "uk", "User-Agent": "-"})
+    reset_password(browser, user.email, mailoutbox)
+    browser = Browser(url, headers={"User-Agent": "-"})
+    user.set_password(PASSWORD)
+    user.save()
+    browser.sign_in(user.email)
+    add_authenticator_app(browser)
+    app.connect(browser)
+    assert len(mailoutbox) == 4
+    for mail in mailoutbox:
+        ours = re.sub(r"http\S+|Satelit|assistant.example|Shopping Assistant", "", f"{mail.subject} {mail.body}")
+        assert not re.search("[a-z]{2}", ours), ours
