@@ -7,6 +7,7 @@ import orjson
 from django.conf import settings
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from ninja import Router
 
 from mcp import Caller, Refusal, tool
@@ -40,7 +41,12 @@ _RESPONSES = {
 }
 
 
-@router.get("/export", operation_id="export", summary="Export the catalogue", openapi_extra={"responses": _RESPONSES})
+@router.get(
+    "/export",
+    operation_id="export",
+    summary=gettext_noop("Export the catalogue"),
+    openapi_extra={"responses": _RESPONSES},
+)
 def export(request: HttpRequest) -> StreamingHttpResponse:
     """Every product with its offers, as JSON Lines. It needs bulk access, and counts as one call."""
     replace(_admit, gate=plan_gate).call(request.auth, {})  # type: ignore[attr-defined]

@@ -9,7 +9,7 @@ import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import translation
-from ninja import NinjaAPI, Swagger
+from ninja import NinjaAPI
 from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer
 
@@ -22,6 +22,7 @@ from satelit import endpoints
 from satelit.accounts import api_keys
 from satelit.plans import customers
 from satelit.rest import replies, schemas
+from satelit.rest.reference import Reference
 
 JOB_WAIT_SECONDS = 3
 
@@ -42,7 +43,7 @@ def build() -> NinjaAPI:
         servers=[{"url": settings.API_URL}],
         urls_namespace="rest",
         auth=ApiKeyAuth(),
-        docs=Swagger({"validatorUrl": None}),
+        docs=Reference(),
     )
     api.tool_schemas = components
     for failure in (Exception, AuthenticationError):

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote, urlsplit
 
 import orjson
@@ -15,6 +14,7 @@ from mcp import manifests
 from mcp.tools import Tool
 from oauth.addresses import is_loopback
 from satelit import endpoints
+from satelit.site.fields import Field, fields_of
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,6 @@ class Setup:
         return f"vscode:mcp/install?{quote(config, safe='')}"
 
 
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    accepts: str
-    description: str
-    required: bool
-
-
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     endpoint = endpoints.by_path["/mcp"]
@@ -72,18 +64,5 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "site/connect.html", context)
 
 
-def _arguments(tool: Tool) -> list[Argument]:
-    schema = tool.signature.input_schema
-    return [
-        Argument(name, _accepts(part, schema), part.get("description", ""), name in schema.get("required", ()))
-        for name, part in schema.get("properties", {}).items()
-    ]
-
-
-def _accepts(part: dict[str, Any], schema: dict[str, Any]) -> str:
-    """The values, if they are listed, or else the JSON type."""
-    if "$ref" in part:
-        return _accepts(schema["$defs"][part["$ref"].rpartition("/")[2]], schema)
-    if "anyOf" in part:
-        return " | ".join(_accepts(choice, schema) for choice in part["anyOf"])
-    return " | ".join(map(str, part.get("enum", [part.get("type", "")])))
+def _arguments(tool: Tool) -> list[Field]:
+    return fields_of(tool.signature.input_schema, root=tool.signature.input_schema)

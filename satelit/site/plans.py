@@ -17,5 +17,8 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def _allowances(plan: Plan) -> list[tuple[object, int | None]]:
-    shown = [limit for limit in LIMITS.values() if limit is not POOL or plan.limits.get(POOL.name) is not None]
+    # Not every plan has a pool. It goes last, so that the other rows line up.
+    shown = [limit for limit in LIMITS.values() if limit is not POOL]
+    if plan.limits.get(POOL.name) is not None:
+        shown.append(POOL)
     return [(limit.label, plan.limits.get(limit.name)) for limit in shown]

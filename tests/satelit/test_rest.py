@@ -64,10 +64,11 @@ def test_the_openapi_document_lists_the_tools_of_mcp_and_describes_their_results
     jsonschema.validate(rest.post("get_account").json(), schema | {"components": document["components"]})
 
 
-def test_the_reference_page_loads_nothing_from_another_host(rest):
+def test_the_reference_page_has_every_operation_and_loads_nothing_from_another_host(rest):
     page = rest.get("docs")
-    assert Page(page).text.startswith("Satelit")
-    for address in re.findall(r'(?:src|href)="(.+?)"', page.text):
+    for shown in (*rest.get("openapi.json").json()["paths"], "query string required", "products[].id", "429"):
+        assert shown in Page(page).text
+    for address in re.findall(r'(?:src|<link [^>]*href)="(.+?)"', page.text):
         assert address.startswith("/static/")
         assert rest.get(page.url.join(address)).status_code == 200
 
