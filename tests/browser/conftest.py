@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.app import App
 
 NO_CALLS_HOME = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="package")
@@ -22,7 +23,7 @@ def chromium():
     # the tests of another package begin.
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        with playwright.chromium.launch(executable_path=program, args=NO_CALLS_HOME) as launched:
+        with playwright.chromium.launch(executable_path=program, args=[*NO_CALLS_HOME, LOOPBACK_ONLY]) as launched:
             yield launched
 
 

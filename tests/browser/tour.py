@@ -99,7 +99,8 @@ class Tour:
         self.send("new key", name=LONG_NAME[:60])
         self.visit("/settings/language/", "/settings/data/", "/accounts/password/change/", "/settings/data/delete/")
         self.send("deletion", password=PASSWORD)
-        self.page.goto(app.authorize_url(code_challenge=None))
+        never_allowed = App(self.url, redirect_uri="https://notes.example/callback").register()
+        self.page.goto(never_allowed.authorize_url(code_challenge=None))
         self.look("way back")
 
     def second_factors(self, user):
