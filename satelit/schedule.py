@@ -1,7 +1,7 @@
 """The work that recurs. A chore is a plain, repeatable function, listed once.
 
 Whoever ticks, a thread in each server process or Celery's beat, a row in the database decides who runs it.
-A tool app adds its own in a list named `CHORES`, in its module `schedule`.
+A tool app's module `schedule` adds its own in a list named `CHORES`, and its clean-up in a function named `prune`.
 """
 
 import logging
@@ -41,14 +41,19 @@ class Chore:
 
 
 def prune() -> dict[str, int]:
+    """How many rows of each kind went."""
     now = timezone.now()
-    return pruning.prune() | {
+    pruned = pruning.prune() | {
         "days of usage": pruning.delete(Usage.objects.filter(day__lt=(now - USAGE_KEPT).timestamp())),
         "things opened": pruning.delete(Opened.objects.filter(day__lt=counters.today().start)),
         "jobs": pruning.delete(Job.objects.filter(created_at__lt=now - queue.KEPT).exclude(finished_at=None)),
         "answered calls": pruning.delete(AnsweredCall.objects.filter(answered_at__lt=now - pruning.MARGIN)),
         "browser sessions": pruning.delete(Session.objects.filter(expire_date__lt=now)),
     }
+    for module in endpoints.app_modules("schedule"):
+        if hasattr(module, "prune"):
+            pruned |= module.prune()
+    return pruned
 
 
 CHORES = [Chore(prune, timedelta(hours=1)), Chore(delivery.deliver_due, delivery.FIRST_WAIT)]
@@ -56,8 +61,8 @@ CHORES = [Chore(prune, timedelta(hours=1)), Chore(delivery.deliver_due, delivery
 
 @cache
 def chores() -> dict[str, Chore]:
-    listed = [*CHORES, *(chore for module in endpoints.app_modules("schedule") for chore in module.CHORES)]
-    return {chore.name: chore for chore in listed}
+    added = [chore for module in endpoints.app_modules("schedule") for chore in getattr(module, "CHORES", ())]
+    return {chore.name: chore for chore in [*CHORES, *added]}
 
 
 def claim_due() -> list[str]:

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import jsonschema
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 
-from satelit import schedule
 from satelit.prices import sample
 from satelit.prices.models import Shown
 from tests.prices.conftest import days_ago
@@ -82,13 +82,12 @@ def test_an_id_lapses_at_midnight_unless_it_is_watched(clock, importer, rest_of,
     rest = rest_of(user)
     watched, other = (each["id"] for each in rest.post("search_prices", json={"query": "orez"}).json()["products"])
     rest.post("watch_price", json={"id": watched})
-    forget = "satelit.prices.shown.forget_past_days"
-    schedule.run(forget)
+    call_command("prune")
     assert rest.post("get_product", json={"id": other}).status_code == 200
     clock.shift(timedelta(hours=12))
     assert rest.post("get_product", json={"id": other}).json()["status"] == "search_first"
     assert rest.post("get_product", json={"id": watched}).status_code == 200
-    schedule.run(forget)
+    call_command("prune")
     assert not Shown.objects.exists()
 
 

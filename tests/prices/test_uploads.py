@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 
 from satelit import uploads
@@ -71,7 +72,22 @@ def test_an_import_whose_process_died_is_closed_and_old_reports_go(clock):
     clock.shift(waiting.CLAIM_LASTS + timedelta(seconds=1))
     tick()
     assert "interrupted" in ImportRun.objects.get(status="failed").report
+    clock.shift(timedelta(hours=1))
+    tick()
     assert not FilePart.objects.exists()
     clock.shift(waiting.REPORTS_KEPT)
     tick()
     assert not ImportRun.objects.exists()
+
+
+def test_the_prune_command_removes_the_files_and_reports_that_are_over(clock, capsys):
+    for status in ("discarded", "held"):
+        run = ImportRun.objects.create(source="prices.csv", status=status, finished_at=timezone.now())
+        FilePart.objects.bulk_create(FilePart(run=run, content=part) for part in (b"name,", b"price"))
+    call_command("prune")
+    assert "import files: 1" in capsys.readouterr().out
+    assert list(FilePart.objects.values_list("run__status", flat=True)) == ["held", "held"]
+    clock.shift(waiting.REPORTS_KEPT + timedelta(days=1))
+    call_command("prune")
+    assert "import reports: 1" in capsys.readouterr().out
+    assert ImportRun.objects.get().status == "held"

@@ -66,13 +66,15 @@ def import_queued() -> None:
             _drop(run.parts.all())
 
 
-def prune() -> None:
+def prune() -> dict[str, int]:
     now = timezone.now()
     settled = ImportRun.objects.filter(status__in=[Status.PUBLISHED, Status.DISCARDED, Status.FAILED])
     # An upload that is still arriving has no end yet.
     over = settled.filter(Q(finished_at__isnull=False) | Q(started_at__lt=now - timedelta(days=1)))
-    _drop(FilePart.objects.filter(run__in=over))
-    pruning.delete(settled.filter(started_at__lt=now - REPORTS_KEPT))
+    parts = FilePart.objects.filter(run__in=over)
+    files = parts.values("run").distinct().count()
+    _drop(parts)
+    return {"import files": files, "import reports": pruning.delete(settled.filter(started_at__lt=now - REPORTS_KEPT))}
 
 
 def _contents(run: ImportRun) -> Iterator[bytes]:
