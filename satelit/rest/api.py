@@ -8,7 +8,9 @@ from typing import Any
 import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import path
 from django.utils import translation
+from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer
@@ -66,10 +68,20 @@ def build() -> NinjaAPI:
 class _Api(NinjaAPI):
     tool_schemas: schemas.Json
 
+    @property
+    def urls(self) -> Any:
+        patterns, *names = super().urls
+        return ([*patterns, path("<path:unknown>", _not_found)], *names)
+
     def get_openapi_schema(self, *args: Any, **kwargs: Any) -> Any:
         document = super().get_openapi_schema(*args, **kwargs)
         document["components"]["schemas"] |= self.tool_schemas
         return document
+
+
+@csrf_exempt
+def _not_found(request: HttpRequest, unknown: str) -> HttpResponse:
+    return replies.problem(404, "not_found", f"There is no such operation. See {settings.API_URL}/api/v1/docs")
 
 
 def _view_of(tool: Tool) -> Callable[..., HttpResponse]:

@@ -54,6 +54,11 @@ def test_a_body_that_is_no_json_object_gets_a_json_error(rest, body, content_typ
     assert response.json()["message"]
 
 
+def test_an_unknown_operation_gets_a_json_error_and_not_a_page(rest):
+    response = rest.post("search_price", json={"query": "lapte"})
+    assert (response.status_code, response.json()["status"]) == (404, "not_found")
+
+
 def test_the_openapi_document_lists_the_tools_of_mcp_and_describes_their_results(rest, stranger):
     document = httpx.get(rest.base_url.join("openapi.json")).json()
     posted = {path.removeprefix("/api/v1/") for path, methods in document["paths"].items() if "post" in methods}
