@@ -149,6 +149,20 @@ def test_a_bad_basket_is_named(shopper, items):
     assert "items" in shopper.error("compare_basket", items=items)
 
 
+@pytest.mark.parametrize("item", ["orez", {"query": "orez", "qty": 3}, {"query": "orez", "quantity": 500, "unit": "g"}])
+def test_an_item_of_another_shape_is_refused_rather_than_priced_wrongly(shopper, item):
+    assert "an id or a query, a quantity, and nothing else" in shopper.error("compare_basket", items=[item])
+
+
+def test_a_null_or_blank_counts_as_left_out_and_a_flag_is_no_number(importer, shopper, id_of):
+    importer.prices({"Orez 1kg": 20})
+    item = {"id": None, "query": "orez", "quantity": None}
+    assert shopper.call("compare_basket", items=[item])["split"]["total"] == 20
+    assert shopper.call("search_prices", query="orez", shop=" ")["found"] == 1
+    assert "days:" in shopper.error("price_history", id=id_of("orez"), days=True)
+    assert "page:" in shopper.error("search_prices", query="orez", page=True)
+
+
 def test_every_tool_gives_the_same_answer_over_rest_and_mcp_and_keeps_to_its_schema(clock, make_user, rest_of, mcp_of):
     sample.load()
     user = make_user("pro")

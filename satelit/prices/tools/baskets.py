@@ -24,6 +24,16 @@ class Item(BaseModel):
     query: Annotated[str | None, Field(max_length=200)] = None
     quantity: Annotated[float, Field(ge=0.001, le=1000, description="Times the product's `size`"), NOT_A_FLAG] = 1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _only_its_own_fields(cls, raw: object) -> object:
+        """Passing over a `qty` or a `unit` would give a wrong total. Null means left out, as for any argument."""
+        if isinstance(raw, dict):
+            given = {name: value for name, value in raw.items() if value is not None}
+            if given.keys() <= cls.model_fields.keys():
+                return given
+        raise ValueError("an item is an object with an id or a query, a quantity, and nothing else")
+
     @model_validator(mode="after")
     def _names_something(self) -> Self:
         if self.id is None and not (self.query or "").strip():

@@ -11,7 +11,7 @@ from satelit.prices import products, timelines
 from satelit.prices.limits import DISTINCT
 from satelit.prices.money import as_number
 from satelit.prices.products import Details
-from satelit.prices.tools.ids import ProductId, product_with, searched_first
+from satelit.prices.tools.ids import NOT_A_FLAG, ProductId, product_with, searched_first
 
 MOST_CHANGES = 1000
 
@@ -45,7 +45,7 @@ def get_product(caller: Caller, id: ProductId) -> Details:
 def price_history(
     caller: Caller,
     id: ProductId,
-    days: Annotated[int | None, Field(ge=1, le=100_000, description="How far back; default: all")] = None,
+    days: Annotated[int | None, Field(ge=1, le=100_000, description="How far back; default: all"), NOT_A_FLAG] = None,
 ) -> History:
     """A product's price changes by shop, oldest first, with the lowest and highest. Shows whether a price is a
     bargain. A price holds until that shop's next entry."""

@@ -13,6 +13,7 @@ from satelit.prices.models import Shop
 from satelit.prices.products import Summary, summaries
 from satelit.prices.search import queries
 from satelit.prices.search.ranking import Sort, rank
+from satelit.prices.tools.ids import NOT_A_FLAG
 
 LONGEST_PAGE = 500
 """Holds where a plan sets no limit."""
@@ -39,7 +40,7 @@ def search_prices(
     caller: Customer,
     query: Annotated[str, Field(min_length=1, max_length=200)],
     lang: Annotated[Literal["en", "ro", "ru", "uk"] | None, Field(description="Of the answer")] = None,
-    page: Annotated[int, Field(ge=1, le=10_000)] = 1,
+    page: Annotated[int, Field(ge=1, le=10_000), NOT_A_FLAG] = 1,
     shop: Annotated[str | None, Field(max_length=100)] = None,
     sort: Sort = "relevance",
 ) -> SearchResult:
@@ -52,7 +53,7 @@ def search_prices(
     words = queries.wanted_words(query)
     if len(words) > queries.MOST_WORDS:
         raise ToolError(gettext("query: Search for one product, in up to %d words.") % queries.MOST_WORDS)
-    shop_id = _shop_id(shop) if shop else None
+    shop_id = _shop_id(shop) if shop and shop.strip() else None
 
     per_page = min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
     found, ids, understood, right = rank(words, sort, shop_id, first=page * per_page)
