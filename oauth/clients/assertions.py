@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -27,6 +26,7 @@ LEEWAY = 60
 _COMPACT_JWS = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
 # Members that it does not know are ignored; keys come only from the client's published set.
 _REGISTRY = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
+_REGISTRY.max_header_length = MAX_LENGTH  # The default has no room for a certificate or a key.
 
 
 class Claims(BaseModel):
@@ -82,14 +82,9 @@ class Assertion:
             raise invalid_client("The assertion is dated in the future.")
 
     def _keys(self, client: Client, visitor: Visitor) -> list[key_sets.Key]:
-        def knows_key(known: Client) -> bool:
-            return bool(known.jwks_uri or key_sets.inline_candidates(known, self._kid))
-
         try:
             if client.kind == Client.Kind.DOCUMENT:
-                # A document that is gone stops new sign-ins, not the connections that exist.
-                with suppress(Outage, Withdrawn):
-                    client = documents.current(client.client_id, visitor, knows_key)
+                client = self._as_last_described(client, visitor)
             return key_sets.candidates(client, self._kid, visitor)
         except Withdrawn as error:
             raise invalid_client(f"The client's keys cannot be read: {error}") from None
@@ -97,6 +92,18 @@ class Assertion:
             description = "The client's keys cannot be fetched at the moment."
             cause = f"{description} {error}"
             raise Rejection("temporarily_unavailable", description, cause=cause, status=503, retry_after=60) from None
+
+    def _as_last_described(self, client: Client, visitor: Visitor) -> Client:
+        """A document that is gone stops new sign-ins, not the connections that exist."""
+        try:
+            return documents.current(client.client_id, visitor, self._leads_to_key)
+        except (Outage, Withdrawn):
+            if self._leads_to_key(client):
+                return client
+            raise
+
+    def _leads_to_key(self, client: Client) -> bool:
+        return bool(client.jwks_uri or key_sets.inline_candidates(client, self._kid))
 
     def _is_signed_by(self, key: key_sets.Key) -> bool:
         try:

@@ -47,7 +47,9 @@ def _read_again(copy: Copy, check: Check, visitor: Visitor, *, stale: bool) -> C
         # One visitor's spent allowance is not the host's fault, so others do not get to see it.
         copy.fault = str(error)
         return copy
-    if not stored.filter(Q(retry_at=None) | Q(retry_at__lte=now)).update(retry_at=now + RETRY_AFTER):
+    # Until the answer is in, others must not conclude that what the copy lacks does not exist.
+    copy.fault = "it is being read again"
+    if not stored.filter(Q(retry_at=None) | Q(retry_at__lte=now)).update(retry_at=now + RETRY_AFTER, fault=copy.fault):
         return copy
     try:
         fresh = _fetch(Copy.Kind(copy.kind), copy.url, check)

@@ -10,7 +10,7 @@ from pydantic import AnyHttpUrl, ValidationError
 
 from oauth.addresses import Visitor
 from oauth.clients import copies, key_sets, metadata, names
-from oauth.clients.fetching import Withdrawn
+from oauth.clients.fetching import Outage, Withdrawn
 from oauth.errors import Rejection
 from oauth.models import Client, Copy
 
@@ -68,10 +68,13 @@ def current(client_id: str, visitor: Visitor, suffices: Callable[[Client], bool]
     if copy.is_withdrawn:
         raise Withdrawn(copy.fault)
     try:
-        return store(check(copy.content), stored)
+        client = store(check(copy.content), stored)
     except Rejection as error:
         # The rules have changed since it was fetched, as when the service was renamed.
         raise Withdrawn(error.cause) from None
+    if copy.fault and not suffices(client):
+        raise Outage(copy.fault)
+    return client
 
 
 def store(described: Client, stored: Client | None = None) -> Client:

@@ -1,5 +1,6 @@
 """The public keys with which a client signs its assertions: where they may stand, and finding the right one."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +19,9 @@ from oauth.models import Client, Copy
 MAX_KEYS = 20
 MIN_RSA_BITS = 2048
 
+# Visible ASCII that fits its column, with no user part or fragment.
+_ADDRESS = re.compile(r"(?=[!-~]{,1000}\Z)https://[^/?#@\\]+([/?][^#\\]*)?")
+
 Key = RSAKey | ECKey
 _MEMBERS = {"RSA": (RSAKey, ("n", "e")), "EC": (ECKey, ("crv", "x", "y"))}
 
@@ -30,7 +34,7 @@ def declared_in(raw: dict[str, Any], own_hosts: Iterable[str], *, required: bool
     uri, inline = raw.get("jwks_uri"), raw.get("jwks")
     if uri is not None:
         if not any(_may_hold_keys(uri, host) for host in own_hosts):
-            raise metadata.invalid("jwks_uri has to be an https address on the client's own host.")
+            raise metadata.invalid("jwks_uri has to be a plain https address on the client's own host.")
         return uri, []
     if inline is not None:
         return "", [key.as_dict() for key in usable(inline)]
@@ -40,13 +44,13 @@ def declared_in(raw: dict[str, Any], own_hosts: Iterable[str], *, required: bool
 
 
 def _may_hold_keys(uri: object, own_host: str) -> bool:
-    if not (isinstance(uri, str) and uri.startswith("https://") and uri.isprintable() and len(uri) <= 1000):
+    if not (isinstance(uri, str) and _ADDRESS.fullmatch(uri)):
         return False
     try:
         url = AnyHttpUrl(uri)
     except ValidationError:
         return False
-    return not url.username and (url.host == own_host or f"{own_host}={url.host}" in settings.JWKS_HOST_PAIRS)
+    return url.host == own_host or f"{own_host}={url.host}" in settings.JWKS_HOST_PAIRS
 
 
 def usable(key_set: object) -> list[Key]:

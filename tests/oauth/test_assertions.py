@@ -1,6 +1,8 @@
 import base64
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -11,6 +13,7 @@ from joserfc.jwk import ECKey, OctKey, RSAKey
 
 from tests.support.app import App, error_of
 from tests.support.documents import DOCUMENT, KEYS, SigningApp, document, key_set, rsa_key
+from tests.support.installation import eventually
 from tests.support.strategies import json_values
 
 INVALID_CLIENT = (401, "invalid_client")
@@ -79,6 +82,12 @@ def test_a_registered_client_can_sign_too(app, browser, keys):
     assert app.works_with(app.connect(browser))
 
 
+@pytest.mark.parametrize("address", ["https://:[@assistant.example/keys", f"{KEYS}#part", f"{KEYS}/ключі", 7])
+def test_the_keys_need_a_plain_address(app, address):
+    refused = app.try_register(**SIGNS | {"jwks_uri": address})
+    assert error_of(refused) == (400, "invalid_client_metadata")
+
+
 def test_the_audience_is_the_issuer_or_the_token_endpoint(url, app, refresh):
     for audience in (url, f"{url}/api/oauth/token", [url]):
         assert refresh(app.assertion(aud=audience)).status_code == 200
@@ -137,8 +146,9 @@ def test_a_short_key_is_not_trusted(app, web, browser):
 def test_a_key_or_key_address_in_the_header_is_ignored(app, refresh, web):
     own = rsa_key("other")
     web.publish("https://assistant.example/own", key_set(own))
-    header = {"alg": "RS256", "jwk": own.as_dict(private=False), "jku": "https://assistant.example/own"}
-    assert error_of(refresh(jwt.encode(header, app.claims(), own))) == INVALID_CLIENT
+    for hint in ({"jwk": own.as_dict(private=False)}, {"jku": "https://assistant.example/own"}):
+        assert error_of(refresh(jwt.encode({"alg": "RS256"} | hint, app.claims(), own))) == INVALID_CLIENT
+        assert refresh(jwt.encode({"alg": "RS256"} | hint, app.claims(), rsa_key("first"))).status_code == 200
     assert web.fetches("https://assistant.example/own") == 0
 
 
@@ -157,21 +167,47 @@ def test_only_a_strict_compact_jws_of_usual_size_is_read(app, refresh):
     assert refresh(good).status_code == 200
 
 
-@pytest.mark.parametrize("inline", [False, True])
-def test_a_new_key_is_picked_up_at_once_but_unknown_ids_cause_one_fetch_a_minute(clock, app, web, browser, inline):
-    def publish(key):
-        web.publish(KEYS, key_set(key))
-        if inline:
-            web.publish(DOCUMENT, document(**SIGNS | {"jwks_uri": None, "jwks": key_set(key)}))
+def change_key(app, web, at, kid):
+    app.key = rsa_key(kid)
+    keys = key_set(app.key)
+    web.publish(at, keys if at == KEYS else document(**SIGNS | {"jwks_uri": None, "jwks": keys}))
 
-    publish(rsa_key("first"))
+
+@pytest.mark.parametrize("at", [KEYS, DOCUMENT])
+def test_a_new_key_is_picked_up_at_once_but_unknown_ids_cause_one_fetch_a_minute(clock, app, web, browser, at):
+    change_key(app, web, at, "first")
     token = app.connect(browser)["refresh_token"]
-    app.key = rsa_key("second")
-    publish(app.key)
+    change_key(app, web, at, "second")
     assert app.refresh(token).status_code == 200
     app.key = rsa_key("first")
     assert [app.refresh(token).status_code for _ in range(3)] == [401] * 3
-    assert web.fetches(DOCUMENT if inline else KEYS) == 2
+    assert web.fetches(at) == 2
+
+
+@pytest.mark.parametrize("at", [KEYS, DOCUMENT])
+def test_while_a_new_key_is_being_fetched_others_who_sign_with_it_are_not_signed_out(app, web, browser, at):
+    change_key(app, web, at, "first")
+    token = app.connect(browser)["refresh_token"]
+    change_key(app, web, at, "second")
+    answer, may_answer = web.pages[at], threading.Event()
+    web.pages[at] = lambda handler: may_answer.wait(30) and answer(handler)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(app.refresh, token)
+        eventually(lambda: web.fetches(at) == 2)
+        meanwhile = app.refresh(token)
+        may_answer.set()
+    assert error_of(meanwhile) == (503, "temporarily_unavailable")
+    assert first.result().status_code == app.refresh(token).status_code == 200
+
+
+def test_a_new_key_in_a_document_that_cannot_be_fetched_gets_later_not_invalid(app, web, browser):
+    change_key(app, web, DOCUMENT, "first")
+    token = app.connect(browser)["refresh_token"]
+    web.publish(DOCUMENT, b"", 500)
+    app.key = rsa_key("second")
+    assert error_of(app.refresh(token)) == (503, "temporarily_unavailable")
+    app.key = None
+    assert app.refresh(token).status_code == 200
 
 
 def test_through_an_outage_the_known_keys_work_and_then_the_answer_is_later_not_invalid(clock, app, web, tokens):
