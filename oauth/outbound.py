@@ -92,6 +92,14 @@ def get(raw_url: str, *, seconds: float, accept: str = "*/*", only_https_443: bo
     raise Unreachable(f"no whole answer within {seconds:g} seconds")
 
 
+def read_past(limit: int, response: HTTPResponse) -> bytes:
+    """The body, or enough of it to be over the limit. `read` ignores its limit if a chunk claims a negative size."""
+    body = bytearray()
+    while len(body) <= limit and (part := response.read1(limit + 1)):
+        body += part
+    return bytes(body)
+
+
 def _connect_to_one_of(addresses: list[str], port: int, deadline: float) -> socket.socket:
     """Each gets a share of the time that is left, so that one dead address does not use it all."""
     for remaining, address in zip(range(len(addresses), 1, -1), addresses, strict=False):

@@ -57,7 +57,7 @@ def fetch(url: str) -> tuple[bytes, timedelta]:
                 raise Withdrawn(f"the host answered {response.status}")
             if response.status != 200:
                 raise Outage(f"the host answered {response.status}")
-            body = response.read(MAX_BYTES + 1)
+            body = outbound.read_past(MAX_BYTES, response)
             missing = response.length
     except outbound.Forbidden as error:
         raise Withdrawn(str(error)) from None

@@ -95,6 +95,23 @@ def test_an_answer_that_breaks_off_is_an_outage_and_not_a_bad_document(app, web)
     assert "broke off" in cause(app)
 
 
+@pytest.mark.parametrize(
+    "framing",
+    [b"", *(b"Transfer-Encoding: chunked\r\n\r\n" + size for size in (b"ffffff", b"-1", b"-2"))],
+    ids=["none", "huge chunk", "chunk of -1", "chunk of -2"],
+)
+def test_reading_stops_at_the_limit_however_an_endless_body_is_framed(app, web, framing):
+    web.trickle(DOCUMENT, b"HTTP/1.1 200 OK\r\n" + framing + b"\r\n" + b" " * 40_000)
+    assert "is over 32768 bytes" in cause(app)
+
+
+def test_a_document_may_come_in_chunks(app, web):
+    body = json.dumps(document()).encode()
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in (body[:9], body[9:], b""))
+    web.trickle(DOCUMENT, b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks)
+    assert cause(app) == ""
+
+
 @pytest.mark.parametrize("slow", ["name", "answer", "headers", "body"])
 def test_the_whole_fetch_has_one_deadline(app, web, monkeypatch, slow):
     monkeypatch.setattr(fetching, "SECONDS", 0.5)
