@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from oauth import authorization
 from oauth.clients import copies
 from oauth.connections import ACTIVITY_DAYS
 from oauth.models import Activity, Attempt, Client, Code, Connection, Copy, Counter, SigningKey
@@ -27,10 +28,13 @@ def prune() -> dict[str, int]:
     now = timezone.now()
     newest_attempt = Attempt.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     idle = Connection.objects.filter(ended_at=None, last_used_at__lte=idle_before())
+    # Strangers choose how large a request is, so it does not stay for as long as its attempt.
+    unanswered = Attempt.objects.filter(created_at__lte=now - authorization.LIFETIME).exclude(query="")
     return {
         "codes": delete(Code.objects.filter(expires_at__lt=now - MARGIN)),
         "attempts": delete(Attempt.objects.filter(created_at__lte=now - ATTEMPTS_KEPT))
         + delete(Attempt.objects.filter(pk__lte=newest_attempt - MAX_ATTEMPTS)),
+        "unanswered requests": in_batches(unanswered, lambda batch: batch.update(query="")),
         "clients": delete(Client.objects.lapsed()),
         "fetched copies": delete(Copy.objects.filter(fetched_at__lte=now - copies.OUTLASTS)),
         "activity counts": delete(Activity.objects.filter(day__lte=timezone.localdate() - timedelta(ACTIVITY_DAYS))),

@@ -185,6 +185,10 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddIndex(
+            model_name='attempt',
+            index=models.Index(condition=models.Q(('query', ''), _negated=True), fields=['created_at'], name='unanswered_attempts'),
+        ),
+        migrations.AddIndex(
             model_name='connection',
             index=models.Index(fields=['ended_at', 'last_used_at'], name='connections_by_end_and_use'),
         ),

@@ -43,6 +43,7 @@ class Attempt(models.Model):
             models.Index(fields=["connection", "created_at"], name="attempts_by_connection"),
             models.Index(fields=["fault", "created_at"], name="attempts_by_fault"),
             models.Index(fields=["step", "fault", "created_at"], name="attempts_by_step"),
+            models.Index(fields=["created_at"], condition=~models.Q(query=""), name="unanswered_attempts"),
         ]
 
     def __str__(self) -> str:

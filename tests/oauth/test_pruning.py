@@ -80,6 +80,14 @@ def test_what_is_spent_or_old_goes_and_nothing_sooner(clock, app, mcp):
     assert remaining() == []
 
 
+def test_an_unanswered_request_is_dropped_from_its_attempt_once_it_has_expired(clock, app):
+    app.http.get(app.authorize_url())
+    prune_after(clock, minutes=59)
+    assert app.client_id in Attempt.objects.get().query
+    prune_after(clock, minutes=1)
+    assert Attempt.objects.get().query == ""
+
+
 def test_the_number_of_attempts_is_bounded(app, monkeypatch):
     monkeypatch.setattr(pruning, "MAX_ATTEMPTS", 2)
     for _ in range(5):
