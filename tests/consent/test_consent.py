@@ -116,3 +116,14 @@ def test_sign_in_answers_303_and_only_to_a_local_address(url, user, target):
         form.action, data=form.fields | {"login": user.email, "password": PASSWORD, "next": target}
     )
     assert (response.status_code, response.next_request.url.netloc) == (303, browser.http.base_url.netloc)
+
+
+def test_failed_sign_ins_count_against_the_address_despite_a_success_or_a_forged_header(url, user):
+    def signs_in(email, forwarded):
+        browser = Browser(url, headers={"X-Forwarded-For": f"203.0.113.{forwarded}"})
+        return browser.sign_in(email).url.path != "/accounts/login/"
+
+    assert not any(signs_in(f"nobody{n}@example.com", n) for n in range(9))
+    assert signs_in(user.email, 9)
+    assert not signs_in("nobody@example.com", 10)
+    assert not signs_in(user.email, 11)

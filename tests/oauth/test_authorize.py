@@ -182,6 +182,7 @@ def test_one_address_cannot_fill_the_table_of_attempts(clock, app, monkeypatch):
     assert app.http.get(app.authorize_url()).status_code == 302
 
 
+@pytest.mark.usefixtures("web")  # Some of the client ids are addresses.
 def test_no_query_causes_a_server_error(local_app, browser):
     names = st.sampled_from(
         [
