@@ -72,7 +72,6 @@ INSTALLED_APPS = [
     "consent",
     "mcp",
     "oauth",
-    "ninja",
     "allauth",
     "allauth.account",
     "allauth.mfa",

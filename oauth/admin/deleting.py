@@ -1,5 +1,6 @@
 """Deleting a row on which a million others depend. Django would list them all, and delete them in one transaction."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
 from operator import methodcaller
@@ -22,9 +23,9 @@ MOST_AT_ONCE = 500
 class OwnerAdmin(LongListAdmin):
     """The right to delete the owner covers what it owns. List `delete_selected` among the actions."""
 
+    @abstractmethod
     def shut_out(self, request: HttpRequest, owners: QuerySet[Any]) -> None:
         """End their access at once, since deleting can take a while."""
-        raise NotImplementedError
 
     @admin.action(description="Delete", permissions=["delete"])
     def delete_selected(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:

@@ -26,6 +26,7 @@ class PlanForm(forms.ModelForm[Plan]):
 class PlanAdmin(admin.ModelAdmin[Plan]):
     list_display = ["name", "slug", "rank", "all_limits"]
     exclude = ["limits"]
+    actions = None
 
     def get_form(self, request: HttpRequest, obj: Plan | None = None, change: bool = False, **kwargs: Any) -> Any:
         fields = {
@@ -45,7 +46,8 @@ class PlanAdmin(admin.ModelAdmin[Plan]):
         return ["slug"] if obj else []
 
     def has_delete_permission(self, request: HttpRequest, obj: Plan | None = None) -> bool:
-        return super().has_delete_permission(request) and (obj is None or obj.slug != settings.DEFAULT_PLAN)
+        in_use = obj is not None and (obj.slug == settings.DEFAULT_PLAN or obj.users.exists())
+        return super().has_delete_permission(request) and not in_use
 
     @admin.display(description="Limits")
     def all_limits(self, plan: Plan) -> str:

@@ -40,7 +40,8 @@ def pieces(url: str) -> Iterator[bytes]:
                 if response.status != 200:
                     raise outbound.Unreachable(f"it answers with status {response.status}")
                 size = 0
-                while size + (response.length or 0) <= LARGEST_FILE and (piece := response.read(PIECE)):
+                # Not `read`, which ignores its limit if a chunk claims a negative size.
+                while size + (response.length or 0) <= LARGEST_FILE and (piece := response.read1(PIECE)):
                     size += len(piece)
                     yield piece
                 if size + (response.length or 0) > LARGEST_FILE:
