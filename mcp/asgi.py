@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,8 @@ Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 
 BODY_SECONDS = 30
+WHOLE = "arrived_whole"
+"""A server may set it in the scope. Such a request needs no timer, which would cost a twentieth of a call."""
 
 _ON_EVERY_REPLY = [
     (name.encode(), value.encode()) for name, value in (cors.HEADERS | {"cache-control": "no-store"}).items()
@@ -35,13 +38,13 @@ def read_headers(scope: Scope) -> dict[str, str]:
     return headers
 
 
-async def read_body(receive: Receive, headers: dict[str, str], limit: int) -> bytes | None:
+async def read_body(scope: Scope, receive: Receive, headers: dict[str, str], limit: int) -> bytes | None:
     """The whole body, or `None` as soon as it is known to be over the limit."""
     if int(headers.get("content-length", 0)) > limit:
         return None
     body = bytearray()
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with nullcontext() if WHOLE in scope else asyncio.timeout(BODY_SECONDS):
             while len(body) <= limit:
                 event = await receive()
                 if event["type"] != "http.request":
@@ -66,7 +69,7 @@ class Adapter:
         if endpoint is None:
             await send_reply(send, Reply(404))
             return
-        body = await read_body(receive, headers, endpoint.options.body_limit)
+        body = await read_body(scope, receive, headers, endpoint.options.body_limit)
         request = Request(scope["method"], headers, scope["client"][0], body, document)
         reply = await self._crew.run(partial(transport.respond, endpoint, request))
         if isinstance(reply, Reply):

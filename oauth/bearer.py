@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -69,17 +69,21 @@ class TokenCheck:
             raise BearerError("The token is not an access token of this server. Sign in again.") from None
         if token.audience != resource_url:
             raise BearerError("The token was issued for another resource.")
-        if token.expires <= time.time():
+        now = int(time.time())
+        if token.expires <= now:
             raise BearerError("The token has expired. Refresh it, or sign in again.")
-        account = self._live_account.row(
-            id=token.connection_id.hex, kid=token.key_id, idle_before=moment(idle_before())
-        )
+        account = self._live_account.row(id=token.connection_id.hex, kid=token.key_id, idle_before=_idle_before(now))
         if account is None:
             raise BearerError("The token is no longer in force. Refresh it, or sign in again.")
         if scope and scope not in token.scopes:
             raise InsufficientScope(f"The token lacks the scope {scope}.")
         activity.record_use(token.connection_id)
         return token.connection_id, account
+
+
+@lru_cache(maxsize=1)
+def _idle_before(second: int) -> object:
+    return moment(idle_before())
 
 
 @cache

@@ -2,9 +2,9 @@
 
 import math
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -18,8 +18,7 @@ _SPEND = Statement("""
 _REFUND = Statement("UPDATE oauth_counter SET used = used - 1 WHERE key = :key AND used > 0")
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(NamedTuple):
     """A stretch of the clock, in seconds since the epoch."""
 
     start: int
@@ -58,8 +57,7 @@ def day_of(minute: Window) -> Window:
     return Window(int(midnight.timestamp()), int((midnight + timedelta(days=1)).timestamp()))
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(NamedTuple):
     name: str
     window: Window
 

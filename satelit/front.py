@@ -41,7 +41,7 @@ class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
-        self._crew = Crew(at_once=1 if connection.vendor == "sqlite" else 8, size=CALL_THREADS)
+        self._crew = Crew(at_once=range(1, 2) if connection.vendor == "sqlite" else range(2, 13), size=CALL_THREADS)
         self._mcp = asgi.Adapter(self._crew)
         self._scheme = settings.APP_URL.partition(":")[0]
 
@@ -89,7 +89,7 @@ class Front:
                 if not await uploads.receive_into(file, receive, headers):
                     raise _TurnedAway(413, f"An upload may have {uploads.LIMIT >> 20} MiB.")
                 await self._hand_over(scope, file, send)
-        elif (body := await asgi.read_body(receive, headers, FORM_LIMIT)) is not None:
+        elif (body := await asgi.read_body(scope, receive, headers, FORM_LIMIT)) is not None:
             await self._hand_over(scope, BytesIO(body), send)
         else:
             raise _TurnedAway(413, f"The body is over {FORM_LIMIT} bytes.")

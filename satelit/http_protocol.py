@@ -4,6 +4,8 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from mcp.asgi import WHOLE
+
 # Room for the longest `state`, in an address and again in a referrer.
 HEAD_BYTES = 128 * 1024
 HEAD_SECONDS = 10
@@ -38,6 +40,7 @@ class BoundedHead(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head_bytes = 0
+        self.scope[WHOLE] = True  # type: ignore[literal-required]
         super().on_message_complete()
 
     def connection_lost(self, exc: Exception | None) -> None:

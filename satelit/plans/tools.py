@@ -1,19 +1,21 @@
-from datetime import datetime
 from functools import lru_cache
+from typing import Annotated
 
 from django.utils.translation import gettext_lazy as _
 from typing_extensions import TypedDict
 
-from mcp import tool
+from mcp import Field, tool
 from oauth import counters
 from satelit.plans import terms
 from satelit.plans.customers import Customer
 from satelit.plans.limits import LIMITS
 
+Moment = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
 
 class Resets(TypedDict):
-    minute: datetime
-    day: datetime
+    minute: Moment
+    day: Moment
 
 
 class Account(TypedDict):
@@ -31,15 +33,19 @@ def _title(name: str, active_language: str) -> str:
     return terms.title(name)
 
 
+@lru_cache(maxsize=1)
+def _resets(minute: counters.Window) -> Resets:
+    return {"minute": minute.ends_at.isoformat(), "day": counters.day_of(minute).ends_at.isoformat()}
+
+
 @tool(title=_("See your e-mail address, plan and limits"), read_only=True, metered=False)
 def get_account(caller: Customer) -> Account:
     """The person's account: plan, limits (null is unlimited), what is used and when it resets."""
-    minute = counters.this_minute()
     return {
         "email": caller.email,
         "email_confirmed": caller.confirmed,
         "plan": _title(caller.plan.name, caller.language),
-        "limits": {name: caller.allowed(limit) for name, limit in LIMITS.items()},
+        "limits": {name: caller.plan.limits.get(name) for name in LIMITS},
         "used": caller.used,
-        "resets_at": {"minute": minute.ends_at, "day": counters.day_of(minute).ends_at},
+        "resets_at": _resets(counters.this_minute()),
     }
