@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 PATIENCE = 0.005
 GATHERING_ROUNDS = 3
-MOSTLY_WAITING, MOSTLY_WORKING = 0.35, 0.55
-LONGEST_TURN = 0.02
+MOSTLY_WAITING, MOSTLY_WORKING = 0.55, 0.7
+LONGEST_TURN = 0.01
 
 _Call = tuple[Context, Callable[[], Any], "asyncio.Future[Any]"]
 _Outcome = tuple["asyncio.Future[Any]", Any, BaseException | None]

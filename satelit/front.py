@@ -41,7 +41,7 @@ class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
-        self._crew = Crew(at_once=range(1, 2) if connection.vendor == "sqlite" else range(2, 13), size=CALL_THREADS)
+        self._crew = Crew(at_once=range(1, 2) if connection.vendor == "sqlite" else range(2, 17), size=CALL_THREADS)
         self._mcp = asgi.Adapter(self._crew)
         self._scheme = settings.APP_URL.partition(":")[0]
 
