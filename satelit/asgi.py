@@ -1,4 +1,4 @@
-"""The one application that the server runs."""
+"""The one application that the server runs, and the protocol that it speaks. Both import models."""
 
 import os
 
@@ -7,6 +7,8 @@ import django
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "satelit.settings")
 django.setup()
 
-from satelit.front import Front  # noqa: E402 - it imports models
+from satelit.front import Front  # noqa: E402
+from satelit.http_protocol import BoundedHead  # noqa: E402
 
 application = Front()
+protocol = BoundedHead

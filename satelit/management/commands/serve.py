@@ -53,7 +53,7 @@ def _serve(host: str, port: int, workers: int) -> None:
         port=port,
         workers=workers,
         lifespan="on",
-        http="satelit.http_protocol:BoundedHead",
+        http="satelit.asgi:protocol",
         ws="none",
         log_config=None,
         log_level="warning",
