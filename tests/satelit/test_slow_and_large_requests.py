@@ -40,3 +40,16 @@ def test_an_oversized_head_is_refused_whether_or_not_it_ends(line, monkeypatch, 
     monkeypatch.setattr(http_protocol, "HEAD_BYTES", 1000)
     line.sendall(HEAD + b"Padding: " + b"x" * 1000 + ending)
     assert line.recv(4096).startswith(b"HTTP/1.1 400")
+
+
+def test_a_refused_body_that_trickles_on_is_cut_off(line):
+    line.sendall(HEAD + b"Content-Length: 999999999\r\n\r\n")
+    assert line.recv(4096).startswith(b"HTTP/1.1 413")
+    line.sendall(b"{")
+    assert b"HTTP/1.1" not in until_closed(line)
+
+
+def test_trailers_are_not_headers(line):
+    chunked = b"Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n0\r\nHost: elsewhere.example\r\n\r\n"
+    line.sendall(b"GET /api/oauth/jwks HTTP/1.1\r\nHost: localhost\r\n" + chunked)
+    assert until_closed(line).startswith(b"HTTP/1.1 200")
