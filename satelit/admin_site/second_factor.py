@@ -13,11 +13,12 @@ from django.utils.translation import gettext as _
 
 
 def is_shown(request: HttpRequest) -> bool:
-    """In this session: one that began before the factor was set up has only ever shown the password."""
+    """In this session: one from before the factor was set up, or set up anew, has not shown it."""
     if settings.ON_LOOPBACK:
         return True
-    used = any(record["method"] == "mfa" for record in get_authentication_records(request, request.user))
-    return used and _is_set_up(request)
+    records = get_authentication_records(request, request.user)
+    shown = [record.get("id") for record in records if record["method"] == "mfa"]
+    return Authenticator.objects.filter(user=request.user, pk__in=shown).exists() and _is_set_up(request)
 
 
 def ask(request: HttpRequest, way_back: str) -> HttpResponse:

@@ -95,3 +95,5 @@ def test_signing_in_with_the_factor_opens_the_admin_until_it_is_reset(off_loopba
     assert "Select connection" in Page(desk.submit(question, code=code_for(secret))).text
     Authenticator.objects.all().delete()
     assert desk.open(CONNECTIONS).url.path == "/accounts/2fa/"
+    totp.TOTP.activate(clerk, totp.generate_totp_secret())
+    assert desk.open(CONNECTIONS).url.path == "/accounts/2fa/reauthenticate/"
