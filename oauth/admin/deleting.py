@@ -37,13 +37,15 @@ class OwnerAdmin(LongListAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         counts: dict[str, object] = {str(self.opts.verbose_name_plural): len(objs)}
-        for _, rows in self._dependents([owner.pk for owner in objs], models.CASCADE):
+        keys = [owner.pk for owner in objs]
+        for _, rows in self._dependents(keys, models.CASCADE):
             if count := rows.values("pk")[: MOST_LISTED + 1].count():
                 counts[str(rows.model._meta.verbose_name_plural)] = (
                     count if count <= MOST_LISTED else f"{MOST_LISTED:,}+"
                 )
         refused = {str(owner) for owner in objs if not self.has_delete_permission(request, owner)}
-        return [str(owner) for owner in objs], counts, refused, []
+        protected = [str(row) for _, rows in self._dependents(keys, models.PROTECT) for row in rows[:MOST_AT_ONCE]]
+        return [str(owner) for owner in objs], counts, refused, protected
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         self.delete_queryset(request, self.model.objects.filter(pk=obj.pk))
