@@ -94,8 +94,11 @@ class Crew:
         """Wake the threads that the waiting calls need. Returns all that are getting on."""
         moving = self._moving()
         for _ in range(min(len(self._waiting), self._at_once - len(moving), self._size - len(self._busy))):
-            # The one that worked last, whose caches are warm.
-            hand = self._idle.pop() if self._idle else _Hand(self._work)
+            try:
+                # The one that worked last, whose caches are warm.
+                hand = self._idle.pop() if self._idle else _Hand(self._work)
+            except RuntimeError:
+                break  # The system has no thread to give. The calls wait for the next turn.
             hand.call_began = monotonic()
             self._busy.append(hand)
             moving.append(hand)

@@ -31,6 +31,7 @@ from satelit.operation.requests import Observed
 PAGE_THREADS = 16
 CALL_THREADS = 20
 FORM_LIMIT = 2**20
+READ_SECONDS = 30
 
 # As some load balancers write an address.
 _WITH_PORT = re.compile(r"^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$")
@@ -42,6 +43,8 @@ class Front:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
         self._crew = Crew(at_once=range(1, 2) if connection.vendor == "sqlite" else range(2, 17), size=CALL_THREADS)
+        # Slow tools must not make a worker look dead.
+        self._probe = Crew(at_once=range(1, 2), size=1)
         self._mcp = asgi.Adapter(self._crew)
         self._scheme = settings.APP_URL.partition(":")[0]
 
@@ -58,7 +61,8 @@ class Front:
             await asgi.send_reply(observed, Reply(408, headers={"connection": "close"}))
         except _TurnedAway as refusal:
             await asgi.send_reply(observed, refusal.reply)
-        observed.finish()
+        finally:
+            observed.finish()
 
     async def _route(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].removesuffix("/")
@@ -67,7 +71,7 @@ class Front:
             await self._mcp.serve(endpoints.by_path, headers, scope, receive, send)
         elif path in ("/healthz", "/readyz"):
             scope["route"] = path
-            await asgi.send_reply(send, health.ALIVE if path == "/healthz" else await self._crew.run(health.readiness))
+            await asgi.send_reply(send, health.ALIVE if path == "/healthz" else await self._probe.run(health.readiness))
         else:
             await self._serve_by_django(headers, scope, receive, send)
 
@@ -115,7 +119,22 @@ class Front:
         scope["scheme"] = self._scheme
         if scope["path"].startswith(REST_PATH):
             scope["path"] = scope["path"].removesuffix("/")
-        await self._django(scope, replay, send)
+        await self._django(scope, replay, _Impatient(send))
+
+
+class _Impatient:
+    """A page's thread waits for the client to read. One that has stopped reading gets no more."""
+
+    def __init__(self, send: Send) -> None:
+        self._send: Send | None = send
+
+    async def __call__(self, event: Scope) -> None:
+        try:
+            if self._send:
+                async with asyncio.timeout(READ_SECONDS):
+                    await self._send(event)
+        except TimeoutError:
+            self._send = None
 
 
 class _TurnedAway(Exception):
