@@ -16,9 +16,9 @@ run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
 	@exec $(BIN)/satelit serve --port $(PORT)
 
-# On SQLite, or on the PostgreSQL server that DATABASE_URL names.
+# On SQLite, or on the PostgreSQL server that DATABASE_URL names. Tests wait half their time, so two share a core.
 test: $(VENV)/.installed-dev
-	$(PYTEST)
+	$(BIN)/pytest --numprocesses 4
 
 # In turn, these also need Chromium, Node and git.
 test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
