@@ -10,6 +10,7 @@ import pytest
 from django.core.management import call_command
 
 from oauth.models import OutsideResource
+from satelit.plans import tools as plan_tools
 from tests.support import settings_reference
 from tests.support.accounts import NEWCOMER, sign_up
 from tests.support.app import App, error_of
@@ -36,8 +37,10 @@ def configure(settings, tmp_path, monkeypatch):
         for name, value in settings_with(variables).items():
             if name.isupper() and name not in ("ENV", "LOGGING") and value != usual[name]:
                 setattr(settings, name, value)
+        plan_tools._title.cache_clear()
 
-    return change
+    yield change
+    plan_tools._title.cache_clear()
 
 
 def test_the_reference_is_up_to_date():
