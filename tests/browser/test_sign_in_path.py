@@ -93,6 +93,6 @@ def test_a_long_name_and_host_fit_a_phone_and_leave_the_host_largest(open_page, 
 def test_the_home_page_copies_the_address(open_page, url):
     page = open_page(permissions=["clipboard-read", "clipboard-write"])
     page.goto("/")
-    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == f"{url}/mcp"
