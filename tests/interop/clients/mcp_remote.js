@@ -22,4 +22,5 @@ const version = new Promise((resolve) => (transport.setProtocolVersion = resolve
 
 const client = new Client(IDENTITY);
 await client.connect(transport);
-await obey({ client, version: await version, UnauthorizedError });
+const callTool = (params, options) => client.callTool(params, undefined, options);
+await obey({ client, version: await version, UnauthorizedError, callTool });
