@@ -49,7 +49,7 @@ def url(django_test_environment, django_db_blocker):
                 "satelit.asgi:application",
                 port=settings.ENV.port,
                 lifespan="off",  # Or the schedule would prune behind a test's back.
-                http="satelit.http_protocol:BoundedHead",
+                http="satelit.asgi:protocol",
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
