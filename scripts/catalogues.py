@@ -1,5 +1,6 @@
 """Bring satelit/locale up to date with the source, and compile it. Run by `make translations`."""
 
+import ast
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -37,11 +38,25 @@ def sources() -> Iterator[Path]:
                 yield path
 
 
+def descriptions(code: str) -> Iterator[str]:
+    """Of tools and their arguments. A model reads them in English, and the reference pages translate them."""
+    for node in ast.walk(ast.parse(code)):
+        match node:
+            case ast.FunctionDef(name=name, decorator_list=[ast.Call(func=decorator), *_]) if name[0] != "_":
+                if ast.unparse(decorator) in ("tool", "router.get"):
+                    yield " ".join((ast.get_docstring(node) or "").split())
+            case ast.Call(func=ast.Name("Field"), keywords=keywords):
+                yield from (ast.literal_eval(each.value) for each in keywords if each.arg == "description")
+
+
 def extracted() -> Catalog:
     template = Catalog()
     for path in sources():
         code = (ROOT / path).read_text("utf-8")
-        if path.suffix != ".py":
+        if path.suffix == ".py":
+            for text in descriptions(code):
+                template.add(text, locations=[(path.as_posix(), None)])
+        else:
             code = "\n".join(map(str.strip, templatize(code).splitlines()))
         for _line, text, _comments, context in extract.extract("python", BytesIO(code.encode()), KEYWORDS):
             template.add(text, locations=[(path.as_posix(), None)], context=context)

@@ -13,6 +13,7 @@ from django.core.validators import MaxLengthValidator
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from satelit.accounts import access, way_back
 from satelit.accounts.models import User
@@ -23,6 +24,10 @@ LONGEST_ADDRESS = 254
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "email_password_mismatch": gettext_lazy("The e-mail address or the password is wrong.")
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return SignupPolicy(settings.SIGNUP).is_open
 

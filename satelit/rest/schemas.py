@@ -3,6 +3,7 @@
 from typing import Any
 
 import orjson
+from django.utils.translation import gettext_noop
 
 from mcp.tools import Tool
 
@@ -15,14 +16,16 @@ _PROBLEM = {
 }
 _CONTENT = {"type": "object", "properties": {"content": {"type": "array", "items": {"type": "object"}}}}
 _FAILURES = {
-    400: "The body is not a JSON object.",
-    401: "The API key is missing or not valid.",
-    403: "A refusal that waiting does not cure: `confirm_email`, `plan_required`, `limit_reached`, or the tool's own.",
-    413: "The body is over 1 MiB.",
-    415: "The body is not sent as `application/json`.",
-    422: "The call cannot be done as asked. The message says what to change.",
-    429: "A limit is spent until `Retry-After` has passed.",
-    503: "The service is unavailable for a moment.",
+    400: gettext_noop("The body is not a JSON object."),
+    401: gettext_noop("The API key is missing or not valid."),
+    403: gettext_noop(
+        "A refusal that waiting does not cure: `confirm_email`, `plan_required`, `limit_reached`, or the tool's own."
+    ),
+    413: gettext_noop("The body is over 1 MiB."),
+    415: gettext_noop("The body is not sent as `application/json`."),
+    422: gettext_noop("The call cannot be done as asked. The message says what to change."),
+    429: gettext_noop("A limit is spent until `Retry-After` has passed."),
+    503: gettext_noop("The service is unavailable for a moment."),
 }
 
 

@@ -66,7 +66,7 @@ def test_a_password_reset(open_page, local_app, user, mailoutbox):
     page.get_by_role("link", name="Forgot your password?").click()
     enter(page, "E-mail address", user.email)
     enter(page, "Code", code_in(mailoutbox[-1]))
-    page.get_by_label("New Password", exact=True).fill(NEW_PASSWORD)
+    page.get_by_label("New password", exact=True).fill(NEW_PASSWORD)
     enter(page, "again", NEW_PASSWORD)
     assert allow_call_and_disconnect(page, local_app)["email"] == user.email
 

@@ -87,7 +87,7 @@ def test_changing_the_password_and_signing_out_leave_apps_connected(app, tokens,
     form = browser.open("/accounts/password/change/")
     browser.submit(form, oldpassword=PASSWORD, password1=NEW_PASSWORD, password2=NEW_PASSWORD)
     browser.submit(browser.open("/accounts/logout/"))
-    assert "not correct" in browser.sign_in(user.email).text
+    assert "password is wrong" in browser.sign_in(user.email).text
     assert browser.sign_in(user.email, NEW_PASSWORD).url.path == "/settings/apps/"
     assert app.works_with(tokens)
 

@@ -77,7 +77,7 @@ def test_whoever_registered_the_address_earlier_keeps_nothing(
     assert account_after(*sign_in())["email_confirmed"]
     assert not app.works_with(tokens)
     assert rest.post("get_account").status_code == 401
-    assert "not correct" in browser.sign_in(registered.email).text
+    assert "password is wrong" in browser.sign_in(registered.email).text
 
 
 @pytest.mark.parametrize("owner_comes_by", ["provider", "reset"])

@@ -23,7 +23,7 @@ def in_the_source():
 
 
 def fixed_parts(text):
-    return sorted(re.findall(r"%(?:\(\w+\))?.?|<[^>]*>", text))
+    return sorted(re.findall(r"%(?:\(\w+\))?.?|<[^>]*>|`[^`]*`", text))
 
 
 def test_every_language_on_offer_has_a_catalogue(settings):
@@ -111,3 +111,11 @@ def test_no_english_is_left_in_an_email(url, app, make_user, mailoutbox):
     for mail in mailoutbox:
         ours = re.sub(r"http\S+|Satelit|assistant.example|Shopping Assistant", "", f"{mail.subject} {mail.body}")
         assert not re.search("[a-z]{2}", ours), ours
+
+
+@pytest.mark.parametrize("path", ["/connect/", "/api/v1/docs"])
+def test_the_reference_pages_translate_what_was_written_for_models(url, path):
+    page = Browser(url, headers={"Accept-Language": "uk"}).open(path).text
+    assert 'lang="en"' not in page
+    assert '<code translate="no">only_related</code>' in page
+    assert "`" not in page

@@ -1,13 +1,18 @@
+import re
 from typing import Any
 
 from django import template
 from django.conf import settings
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
+from django.utils.translation import gettext
 
 from satelit import endpoints
 
 register = template.Library()
+
+_IN_BACKTICKS = re.compile("`([^`]+)`")
 
 
 @register.simple_tag
@@ -21,10 +26,20 @@ def icon(name: str) -> dict[str, str]:
 
 
 @register.simple_tag(takes_context=True)
-def link_to(context: Any, view_name: str) -> str:
-    """The attributes of a menu's link."""
-    is_current = context["request"].resolver_match.view_name == view_name
-    return format_html('href="{}" aria-current="{}"', reverse(view_name), "page" if is_current else "false")
+def link_to(context: Any, view_name: str, *other_pages: str) -> str:
+    """The attributes of a menu's link. It also stands for the pages below it, and for `other_pages`."""
+    address, request = reverse(view_name), context["request"]
+    is_current = request.path.startswith(address) or request.resolver_match.view_name in other_pages
+    return format_html('href="{}" aria-current="{}"', address, "page" if is_current else "false")
+
+
+@register.filter
+def described(english: str) -> str:
+    """A description that was written for a model, in the page's language if there is a translation."""
+    english = " ".join(english.split())
+    text = gettext(english)
+    html = mark_safe(_IN_BACKTICKS.sub(r'<code translate="no">\1</code>', escape(text)))
+    return format_html('<span lang="en">{}</span>', html) if text == english else html
 
 
 @register.simple_tag
