@@ -69,11 +69,13 @@ def test_the_home_page_has_commands_install_links_and_every_tool(visitor, url):
     for client in ("claude", "gemini"):
         assert f"{client} mcp add --transport http satelit {address}" in page.text
     assert f"{address}/signed-in" in page.text
+    assert "`" not in page.text
     links = {urlsplit(link).scheme: urlsplit(link).query for link in page.links}
     assert json.loads(unquote(links["vscode"])) == {"name": "satelit", "type": "http", "url": address}
     assert json.loads(base64.b64decode(parse_qs(links["cursor"])["config"][0])) == {"url": address}
     for tool in endpoints.by_path["/mcp"].tools.values():
-        assert tool.description in page.text
+        # Each part between backticks is set as code.
+        assert all(part.strip() in page.text for part in tool.description.split("`"))
         assert all(argument in page.text for argument in tool.signature.input_schema["properties"])
 
 
