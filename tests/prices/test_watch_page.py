@@ -1,6 +1,7 @@
 import pytest
 
 from satelit.prices.models import Watch
+from tests.admin.pages import keys, listed
 from tests.prices.conftest import days_ago
 from tests.support.browser import Page
 
@@ -42,3 +43,10 @@ def test_the_page_charts_ones_own_watches_which_nobody_else_can_see_or_remove(
     assert "Lapte" not in other.open(WATCHES).text
     assert other.post(form, **Page(other.open("/settings/keys/")).form("name").fields).status_code == 404
     assert "You watch no prices" in browser.post(form).text
+
+
+def test_an_admin_filters_watches_and_finds_them_by_person(mcp, milk, user, admin):
+    mcp.call("watch_price", **milk, below=15)
+    watch = keys(Watch.objects.get())
+    for query, found in {"met=no": watch, "met=yes": [], f"q={user.email.upper()}": watch, "q=nobody": []}.items():
+        assert listed(admin, f"/admin/prices/watch/?{query}") == found, query

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.html import format_html
 
+from oauth.admin import lists
 from oauth.admin.base import ReadOnlyAdmin
+from satelit.accounts.models import User
 from satelit.prices import choosing, regrouping
 from satelit.prices.models import Offer, Product, Watch
 from satelit.prices.money import as_text
@@ -126,14 +128,20 @@ class OfferAdmin(CatalogueAdmin):
 class WatchAdmin(ReadOnlyAdmin):
     list_display = ["user", "watched", "waits_for_less_than", "created_at", "met_at"]
     fields = ["user", "watched", "waits_for_less_than", "met_at"]
-    list_filter = [("met_at", admin.EmptyFieldListFilter)]
+    list_filter = [lists.yes_or_no("met", Q(met_at__isnull=False))]
     list_select_related = ["user"]
-    search_fields = ["user__email__exact"]
+    search_fields = ["user__email"]
+    search_help_text = "An e-mail address, or part of one."
     ordering = ["-pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Watch]:
         offers = Offer.objects.published().filter(product=OuterRef("product")).order_by("price")
         return Watch.objects.annotate(name=Subquery(offers.values("name")[:1]))
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Watch], search_term: str) -> Any:
+        if not (term := search_term.strip()):
+            return queryset, False
+        return lists.belonging_to(queryset, "user", lists.people_named(User.objects.all(), term)), False
 
     @admin.display(description="Product")
     def watched(self, watch: Any) -> str:
