@@ -5,9 +5,10 @@ from typing import Any
 from allauth.account.utils import get_next_redirect_url
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import translation
@@ -32,6 +33,7 @@ class Site(admin.AdminSite):
         def in_english(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             # Not undone here: the page is rendered after the view, and each request sets its own language.
             translation.activate("en")
+            _reject_impossible_keys(request, getattr(view, "__self__", None))
             return view(request, *args, **kwargs)
 
         return super().admin_view(in_english, cacheable)
@@ -56,3 +58,15 @@ class Site(admin.AdminSite):
         from satelit.admin_site import state  # It imports the lists, which register themselves with this site.
 
         return super().index(request, state.seen_by(request.user))
+
+
+def _reject_impossible_keys(request: HttpRequest, model_admin: object) -> None:
+    """Django hands them to the database unchecked, which ends in a server error."""
+    if "\0" in request.path:
+        raise Http404
+    if isinstance(model_admin, admin.ModelAdmin):
+        try:
+            for key in request.POST.getlist(ACTION_CHECKBOX_NAME):
+                model_admin.opts.pk.clean(key, None)
+        except ValidationError:
+            raise BadRequest("A chosen row has an impossible key.") from None

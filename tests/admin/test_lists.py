@@ -20,6 +20,7 @@ from satelit.mail.models import Letter
 from satelit.plans.models import Plan
 from tests.admin.pages import ATTEMPTS, CLIENTS, CONNECTIONS, JOBS, LETTERS, PEOPLE, act, keys, listed
 from tests.support.app import App
+from tests.support.browser import Page
 
 MARKUP, PRIVATE = "<b>100%s</b>", "not-for-the-admin"
 LATER = timezone.now() + timedelta(days=400)
@@ -88,6 +89,25 @@ def test_a_list_cannot_be_asked_about_a_field_that_it_hides(admin, address):
 def test_odd_addresses_get_no_server_error(admin):
     for query in ("state=%00", "state=other", "p=99", "p=x", "o=9.x", "q=%00", "q=-", "all=", "_facets=1"):
         assert admin.open(f"{CONNECTIONS}?{query}").status_code == 200
+    assert admin.open("/admin/prices/importrun/?status=%00").status_code == 200
+
+
+def test_an_impossible_key_gets_no_server_error(add_rows, admin):
+    add_rows()
+    for address, action in {PEOPLE: "disable", CLIENTS: "block", CONNECTIONS: "end"}.items():
+        form = Page(admin.open(address)).form("action")
+        for key in ("x", "9" * 30):
+            assert admin.post(form, action=action, _selected_action=key).status_code == 400
+    assert admin.open(f"{JOBS}%00/change/").status_code == 404
+
+
+def test_every_filter_that_a_list_offers_opens(add_rows, admin):
+    add_rows()
+    for model in django_admin.site._registry:
+        listing = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        for query in {link for link in Page(admin.open(listing)).links if link and link.startswith("?")}:
+            page = admin.open(listing + query)
+            assert (page.status_code, page.url.params.get("e")) == (200, None), listing + query
 
 
 def test_the_number_of_queries_is_small_and_does_not_grow_with_the_rows(add_rows, make_user):

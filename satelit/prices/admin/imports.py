@@ -12,6 +12,7 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from oauth.admin import lists
 from satelit import uploads
 from satelit.prices.feeds.feed import Unreadable
 from satelit.prices.importing import cells, columns, dates, waiting
@@ -82,7 +83,7 @@ class UploadForm(forms.Form):
 @admin.register(ImportRun)
 class ImportAdmin(admin.ModelAdmin[ImportRun]):
     list_display = ["source", "shop_name", "status", "started_at", "outcome"]
-    list_filter = ["status", "started_at"]
+    list_filter = [lists.one_of("status", ImportRun.Status), "started_at"]
     search_fields = ["source", "shop_name"]
     fields = readonly_fields = ("source", "shop_name", "date", "status", "started_at", "finished_at", "report")
     actions = ["accept", "discard"]
