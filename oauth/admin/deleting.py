@@ -44,7 +44,7 @@ class OwnerAdmin(LongListAdmin):
                     count if count <= MOST_LISTED else f"{MOST_LISTED:,}+"
                 )
         refused = {str(owner) for owner in objs if not self.has_delete_permission(request, owner)}
-        protected = [str(row) for _, rows in self._dependents(keys, models.PROTECT) for row in rows[:MOST_AT_ONCE]]
+        protected = [str(row) for row in _protectors(self.model.objects.filter(pk__in=keys))]
         return [str(owner) for owner in objs], counts, refused, protected
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
@@ -66,3 +66,14 @@ class OwnerAdmin(LongListAdmin):
             field: Any = relation.remote_field
             if field.remote_field.on_delete is on_delete:
                 yield field.name, field.model._base_manager.filter(**{f"{field.name}__in": keys}).order_by()
+
+
+def _protectors(doomed: QuerySet[Any], seen: tuple[type[models.Model], ...] = ()) -> Iterator[models.Model]:
+    """Of these rows, and of all that would go with them. Met only while deleting, one would stop that halfway."""
+    for relation in get_candidate_relations_to_delete(doomed.model._meta):
+        field: Any = relation.remote_field
+        rows = field.model._base_manager.filter(**{f"{field.name}__in": doomed}).order_by()
+        if field.remote_field.on_delete in (models.PROTECT, models.RESTRICT):
+            yield from rows[:MOST_AT_ONCE]
+        elif field.remote_field.on_delete is models.CASCADE and field.model not in seen:
+            yield from _protectors(rows, (*seen, field.model))

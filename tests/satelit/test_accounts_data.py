@@ -5,6 +5,7 @@ from django.db import connection, models
 
 from oauth.models import Code, Connection
 from satelit.accounts.models import User
+from tests.admin.pages import PEOPLE, act
 from tests.support.accounts import add_authenticator_app
 from tests.support.browser import PASSWORD, Page
 
@@ -43,6 +44,7 @@ def notes():
     class Reply(models.Model):
         note = models.ForeignKey(Note, models.CASCADE)
         author = models.ForeignKey(User, models.PROTECT, related_name="+")
+        quotes = models.ForeignKey(Note, models.RESTRICT, null=True, related_name="+")
 
         class Meta:
             app_label = "mail"
@@ -121,4 +123,15 @@ def test_an_account_that_an_app_protects_is_left_whole(notes, app, tokens, brows
     note, _, reply = notes
     reply.objects.create(note=note.objects.create(author=make_user()), author=user)
     assert "nothing was deleted" in delete_account(browser).text
+    assert app.works_with(tokens)
+
+
+@pytest.mark.parametrize("protected", ["account", "note"])
+def test_nor_does_an_admin_delete_any_of_it(notes, app, tokens, user, make_user, admin, protected):
+    note, _, reply = notes
+    other = make_user()
+    link = {"author": user} if protected == "account" else {"author": other, "quotes": note.objects.create(author=user)}
+    reply.objects.create(note=note.objects.create(author=other), **link)
+    for answer in (admin.open(f"{PEOPLE}{user.pk}/delete/"), act(admin, PEOPLE, "delete_selected", user, post="yes")):
+        assert "protected related objects: reply" in Page(answer).text
     assert app.works_with(tokens)
