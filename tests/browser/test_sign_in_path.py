@@ -96,3 +96,13 @@ def test_the_home_page_copies_the_address(open_page, url):
     page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == f"{url}/mcp"
+
+
+@pytest.mark.parametrize("language", ["en", "uk"])
+def test_the_settings_menu_leaves_most_of_a_phone_to_the_page(open_page, user, language):
+    user.language = language
+    user.save()
+    page = open_page(viewport=PHONE)
+    page.goto("/accounts/login/")
+    sign_in_by_keyboard(page, user)
+    assert page.locator(".settings > nav").bounding_box()["height"] < PHONE["height"] / 4
