@@ -8,6 +8,7 @@ from mcp.jsonrpc import Code, Json, RpcError
 from mcp.outputs import failure
 from mcp.serving import Served
 from oauth import bearer, hosts
+from oauth.prepared import Steps
 
 
 def check_host_and_origin(endpoint: Served, request: Request) -> None:
@@ -20,7 +21,7 @@ def check_host_and_origin(endpoint: Served, request: Request) -> None:
         raise RpcError(Code.FORBIDDEN, "Pages on that Origin may not call this server.", status=403)
 
 
-def authenticate(endpoint: Served, request: Request, *, required: bool) -> Caller | None:
+def authenticate(endpoint: Served, request: Request, *, required: bool) -> Steps[Caller | None]:
     """`None` if no credential was sent. A bad one is an error, and never anonymous service."""
     try:
         credential = _credential(endpoint, request)
@@ -28,7 +29,7 @@ def authenticate(endpoint: Served, request: Request, *, required: bool) -> Calle
             if required:
                 raise sign_in_challenge(endpoint, "This address needs an account.")
             return None
-        caller = endpoint.admit(endpoint.service.authenticate(credential, endpoint, request.address))
+        caller = endpoint.admit((yield from endpoint.service.authenticate(credential, endpoint, request.address)))
     except bearer.BearerError as error:
         code = Code.UNAUTHORIZED if error.status == 401 else Code.FORBIDDEN
         headers = {"www-authenticate": bearer.challenge(endpoint.url, error)}

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 from mcp import manifests, transport
@@ -71,7 +70,7 @@ class Adapter:
             return
         body = await read_body(scope, receive, headers, endpoint.options.body_limit)
         request = Request(scope["method"], headers, scope["client"][0], body, document)
-        reply = await self._crew.run(partial(transport.respond, endpoint, request))
+        reply = await self._crew.run_steps(transport.respond(endpoint, request))
         if isinstance(reply, Reply):
             await send_reply(send, reply)
         else:

@@ -19,6 +19,7 @@ from mcp.resources import MAX_URI, Resource
 from mcp.tools import Tool
 from oauth import activity
 from oauth.outages import DATABASE_DOWN
+from oauth.prepared import Steps
 
 MOST_SUGGESTIONS = 100
 
@@ -26,42 +27,39 @@ Kind = TypeVar("Kind", bound=Offering)
 Result = TypeVar("Result")
 
 
-def call_tool(exchange: Exchange) -> Json | Wait:
+def call_tool(exchange: Exchange) -> Steps[Json | Wait]:
     tool = _named(exchange.endpoint.tools, exchange.params.get("name"), "tool")
     raw_arguments = optional_object(exchange.params, "arguments", status=200)
     if exchange.modern:
         eras.check_mirrored_arguments(tool.signature.headers, raw_arguments, exchange.request.headers)
 
-    def call(caller: Caller, state: RequestState) -> Json | Wait:
+    def call(caller: Caller, state: RequestState) -> Steps[Json | Wait]:
         if caller.connection_id:
             activity.record_call(caller.connection_id, tool.name)
-        encoded = (
-            tool.call(caller, raw_arguments)
-            if tool.read_only
-            else state.once(partial(tool.call, caller, raw_arguments))
-        )
+        steps = tool.call(caller, raw_arguments)
+        encoded = yield from steps if tool.read_only else state.once(steps)
         return (
             _wait_for(exchange, tool, orjson.loads(encoded)["job_id"]) if tool.long else tool.output.as_result(encoded)
         )
 
     try:
-        return _run(exchange, tool, raw_arguments, call)
+        return (yield from _run(exchange, tool, raw_arguments, call))
     except SignInRequired as error:
         return access.ask_to_sign_in(exchange.endpoint, exchange.request, str(error))
     except ToolError as error:
         return outputs.failure(str(error))
 
 
-def read_resource(exchange: Exchange) -> Json:
+def read_resource(exchange: Exchange) -> Steps[Json]:
     resource, uri = resource_at(exchange), exchange.params["uri"]
 
-    def read(caller: Caller, state: RequestState) -> Json:
-        return exchange.cacheable(resource.read(caller, uri), public=False, seconds=0)
+    def read(caller: Caller, state: RequestState) -> Steps[Json]:
+        return exchange.cacheable((yield from resource.read(caller, uri)), public=False, seconds=0)
 
     return _run_for_client(exchange, resource, {"uri": uri}, read, partial(_not_found, exchange, uri))
 
 
-def get_prompt(exchange: Exchange) -> Json:
+def get_prompt(exchange: Exchange) -> Steps[Json]:
     prompt = _named(exchange.endpoint.prompts, exchange.params.get("name"), "prompt")
     raw_arguments = optional_object(exchange.params, "arguments", status=200)
     return _run_for_client(
@@ -69,7 +67,7 @@ def get_prompt(exchange: Exchange) -> Json:
     )
 
 
-def complete(exchange: Exchange) -> Json:
+def complete(exchange: Exchange) -> Steps[Json]:
     endpoint = exchange.endpoint
     if not (endpoint.prompts or endpoint.resources):
         raise RpcError(Code.METHOD_NOT_FOUND, "Method not found.", status=404 if exchange.modern else 200)
@@ -83,9 +81,9 @@ def complete(exchange: Exchange) -> Json:
     if not (isinstance(name, str) and isinstance(typed, str) and "\0" not in typed and len(typed) <= MAX_URI):
         raise _invalid("argument needs a name, and a short text as its value.")
 
-    def suggest(caller: Caller, state: RequestState) -> Json:
+    def suggest(caller: Caller, state: RequestState) -> Steps[Json]:
         caller.dialogue.capabilities = {}  # This method may not ask.
-        values = target.suggest(caller, name, typed)
+        values = yield from target.suggest(caller, name, typed)
         shown = values[:MOST_SUGGESTIONS]
         return {"completion": {"values": shown, "total": len(values), "hasMore": len(values) > len(shown)}}
 
@@ -107,8 +105,8 @@ class _Fault(ToolError):
 
 
 def _run(
-    exchange: Exchange, offering: Offering, arguments: Json, run: Callable[[Caller, RequestState], Result]
-) -> Result | Json:
+    exchange: Exchange, offering: Offering, arguments: Json, run: Callable[[Caller, RequestState], Steps[Result]]
+) -> Steps[Result | Json]:
     endpoint, message = exchange.endpoint, exchange.message
     is_open = offering.trial or endpoint.options.sign_in == "never"
     caller = exchange.caller or (endpoint.caller_for(None, exchange.request.address) if is_open else None)
@@ -119,7 +117,7 @@ def _run(
     state = RequestState(message.params, capabilities, user_id=caller.user_id, call=call)
     caller.dialogue = state.dialogue
     try:
-        return run(caller, state)
+        return (yield from run(caller, state))
     except InputRequired as needed:
         return {"resultType": "input_required", "inputRequests": needed.requests, "requestState": state.sealed()}
     except CannotAsk as error:
@@ -135,12 +133,12 @@ def _run_for_client(
     exchange: Exchange,
     offering: Offering,
     arguments: Json,
-    run: Callable[[Caller, RequestState], Json],
+    run: Callable[[Caller, RequestState], Steps[Json]],
     as_error: Callable[[str], RpcError],
-) -> Json:
+) -> Steps[Json]:
     """No model reads these methods' failures, so they are JSON-RPC errors."""
     try:
-        return _run(exchange, offering, arguments, run)
+        return (yield from _run(exchange, offering, arguments, run))
     except SignInRequired as error:
         raise access.sign_in_challenge(exchange.endpoint, str(error)) from None
     except Refusal as refusal:

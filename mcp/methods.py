@@ -9,11 +9,14 @@ from mcp.jobs.waiting import Wait
 from mcp.jsonrpc import Code, Json, RpcError
 from mcp.serving import Served
 from mcp.tools import Tool
+from oauth.prepared import Steps
 
 
-def answer(exchange: Exchange) -> Json | Wait:
-    handler = (_MODERN if exchange.modern else _LEGACY).get(exchange.message.method or "", _unknown)
-    return handler(exchange)
+def answer(exchange: Exchange) -> Steps[Json | Wait]:
+    method = exchange.message.method or ""
+    if method in _CALLS:
+        return (yield from _CALLS[method](exchange))
+    return (_MODERN if exchange.modern else _LEGACY).get(method, _unknown)(exchange)
 
 
 def _unknown(exchange: Exchange) -> Json:
@@ -102,15 +105,17 @@ def _subscribe(exchange: Exchange) -> Json:
     return {}
 
 
-_BOTH_ERAS: dict[str, Callable[[Exchange], Json | Wait]] = {
-    "tools/list": _list_tools,
+_CALLS: dict[str, Callable[[Exchange], Steps[Json | Wait]]] = {
     "tools/call": calls.call_tool,
-    "resources/list": _list_resources,
-    "resources/templates/list": lambda exchange: _list_resources(exchange, templates=True),
     "resources/read": calls.read_resource,
-    "prompts/list": _list_prompts,
     "prompts/get": calls.get_prompt,
     "completion/complete": calls.complete,
+}
+_BOTH_ERAS: dict[str, Callable[[Exchange], Json]] = {
+    "tools/list": _list_tools,
+    "resources/list": _list_resources,
+    "resources/templates/list": lambda exchange: _list_resources(exchange, templates=True),
+    "prompts/list": _list_prompts,
 }
 _MODERN = _BOTH_ERAS | {"server/discover": _discover}
 _LEGACY = _BOTH_ERAS | {

@@ -1,8 +1,8 @@
 """What tools, resources and prompts share: a typed function that describes itself, and a gate that its calls pass."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -14,15 +14,17 @@ from mcp.callers import Caller
 from mcp.jsonrpc import Json
 from mcp.schemas import resolved
 from mcp.signatures import Signature
+from oauth.prepared import Steps
 
-Gate = Callable[["Offering", Any], None]
+Gate = Callable[["Offering", Any], Steps[None]]
 """Called with what is asked for and the caller. It raises to refuse."""
 
+Result = TypeVar("Result")
 Completer = TypeVar("Completer", bound=Callable[[Any, str], Iterable[str]])
 
 
-def no_gate(offering: "Offering", caller: Caller) -> None:
-    pass
+def no_gate(offering: "Offering", caller: Caller) -> Steps[None]:
+    yield from ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,13 +42,14 @@ class Offering:
     def describe(self) -> Json:
         return {"name": self.name, "title": str(self.title), "description": self.description}
 
-    @contextmanager
-    def admitting(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> Iterator[None]:
+    def behind_gate(
+        self, caller: Caller, raw_arguments: Mapping[str, Any], work: Callable[[], Result]
+    ) -> Steps[Result]:
         """A call that is refused or fails, at the gate or after it, gets back what it took of the caller's limits."""
         with speaking_to(caller, raw_arguments.get("lang")):
             try:
-                self.gate(self, caller)
-                yield
+                yield from self.gate(self, caller)
+                return work()
             except BaseException:
                 caller.give_back()
                 raise
@@ -67,14 +70,16 @@ class Completable(Offering):
 
         return declare
 
-    def suggest(self, caller: Caller, argument: str, typed: str) -> list[str]:
+    def suggest(self, caller: Caller, argument: str, typed: str) -> Steps[list[str]]:
+        return replace(self, metered=False).behind_gate(caller, {}, lambda: self._values(caller, argument, typed))
+
+    def _values(self, caller: Caller, argument: str, typed: str) -> list[str]:
         """An argument whose type lists its values needs no function."""
+        if argument in self.completers:
+            return [str(value) for value in self.completers[argument](caller, typed)]
         schema = self.signature.input_schema
-        with replace(self, metered=False).admitting(caller, {}):
-            if argument in self.completers:
-                return [str(value) for value in self.completers[argument](caller, typed)]
-            listed = map(str, resolved(schema["properties"].get(argument, {}), schema).get("enum", ()))
-            return [value for value in listed if value.casefold().startswith(typed.casefold())]
+        listed = map(str, resolved(schema["properties"].get(argument, {}), schema).get("enum", ()))
+        return [value for value in listed if value.casefold().startswith(typed.casefold())]
 
 
 def described(function: Callable[..., Any], title: StrOrPromise | None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from mcp.callers import Caller
 from mcp.content import Assistant, Content, block
 from mcp.jsonrpc import Json
 from mcp.offerings import Completable, described
+from oauth.prepared import Steps
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,13 +24,16 @@ class Prompt(Completable):
         ]
         return super().describe() | {"arguments": arguments}
 
-    def get(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> Json:
+    def get(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> Steps[Json]:
         # A client sends a field that the person left blank as empty text.
         filled_in = {name: value for name, value in raw_arguments.items() if value != ""}
-        with self.admitting(caller, filled_in):
+
+        def admitted() -> Json:
             said = self.function(caller, **self.signature.check(filled_in))
             messages = [_message(each) for each in (said if isinstance(said, list) else [said])]
-        return {"description": self.description, "messages": messages}
+            return {"description": self.description, "messages": messages}
+
+        return self.behind_gate(caller, filled_in, admitted)
 
 
 def _message(said: Content | Assistant) -> Json:

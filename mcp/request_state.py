@@ -1,7 +1,6 @@
 """`requestState`: the answers so far, carried by the client so that any worker can finish the call."""
 
 import json
-from collections.abc import Callable
 from datetime import timedelta
 
 from django.core import signing
@@ -13,6 +12,7 @@ from mcp.jsonrpc import Code, Json, RpcError, optional_object
 from mcp.models import AnsweredCall
 from mcp.signatures import holds_nul
 from oauth import hashing
+from oauth.prepared import Steps
 
 LIFETIME = timedelta(minutes=10)
 
@@ -48,17 +48,17 @@ class RequestState:
         kept = {key: responses[key] for key in asked if key in responses}
         return signing.dumps([self._id or hashing.new_id(), asked, kept], salt=self._salt())
 
-    def once(self, write: Callable[[], bytes]) -> bytes:
+    def once(self, write: Steps[bytes]) -> Steps[bytes]:
         """A client repeats a call whose reply it lost. The repeat gets the first result, and writes nothing."""
         if self._id is None:
-            return write()
+            return (yield from write)
         call, is_first = AnsweredCall.objects.get_or_create(id=self._id, defaults={"answered_at": timezone.now()})
         if not is_first:
             if not call.result:
                 raise ToolError("This answer is already being carried out, or was interrupted. Check before retrying.")
             return call.result.encode()
         try:
-            result = write()
+            result = yield from write
         except BaseException:
             call.delete()
             raise

@@ -13,6 +13,7 @@ from mcp.callers import Caller
 from mcp.content import Embedded
 from mcp.jsonrpc import Json
 from mcp.offerings import Completable, described
+from oauth.prepared import Steps
 
 MAX_URI = 1000
 
@@ -38,12 +39,15 @@ class Resource(Completable):
         match = self.pattern.fullmatch(uri) if len(uri) <= MAX_URI else None
         return {name: unquote(value) for name, value in match.groupdict().items()} if match else None
 
-    def read(self, caller: Caller, uri: str) -> Json:
+    def read(self, caller: Caller, uri: str) -> Steps[Json]:
         raw_arguments = self.arguments_in(uri) or {}
-        with self.admitting(caller, raw_arguments):
+
+        def admitted() -> Json:
             value = self.function(caller, **self.signature.check(raw_arguments))
             data = value if isinstance(value, str | bytes) else to_json(value).decode()
-        return {"contents": [Embedded(uri, data, self.mime_type).as_json()]}
+            return {"contents": [Embedded(uri, data, self.mime_type).as_json()]}
+
+        return self.behind_gate(caller, raw_arguments, admitted)
 
 
 def resource(

@@ -15,6 +15,7 @@ from mcp.prompts import Prompt
 from mcp.resources import Resource
 from mcp.tools import Tool
 from oauth import resources
+from oauth.prepared import Steps
 
 Kind = TypeVar("Kind", bound=Offering)
 
@@ -24,7 +25,7 @@ class Service:
     """What the product hands each endpoint."""
 
     version: str
-    authenticate: Callable[[str, "Served", str], Caller]
+    authenticate: Callable[[str, "Served", str], Steps[Caller]]
     """From a credential, the endpoint and a network address. Raises `oauth.bearer.BearerError`."""
     caller_for: Callable[[int | None, str], Caller | None]
     """From an account's key, or `None` for a stranger, and a network address. `None` if the account is not active."""

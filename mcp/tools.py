@@ -10,6 +10,7 @@ from mcp.callers import Caller
 from mcp.jsonrpc import Json
 from mcp.offerings import Offering, described
 from mcp.outputs import Output
+from oauth.prepared import Steps
 
 Guard = Callable[[Any, dict[str, Any]], object]
 
@@ -26,15 +27,18 @@ class Tool(Offering):
     start_job: Callable[["Tool", Caller, Mapping[str, Any]], bytes] | None = None
     """The endpoint sets it for a long tool."""
 
-    def call(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> bytes:
+    def call(self, caller: Caller, raw_arguments: Mapping[str, Any]) -> Steps[bytes]:
         """The result as JSON; for a long tool, the JSON of `Running`."""
-        with self.admitting(caller, raw_arguments):
+
+        def admitted() -> bytes:
             arguments = self.signature.check(raw_arguments)
             if self.guard:
                 self.guard(caller, arguments)
             if not self.read_only:
                 caller.count_write()
             return self.start_job(self, caller, raw_arguments) if self.start_job else self.work(caller, arguments)
+
+        return self.behind_gate(caller, raw_arguments, admitted)
 
     def work(self, caller: Caller, arguments: dict[str, Any]) -> bytes:
         return self.output.to_json(self.function(caller, **arguments))

@@ -15,6 +15,7 @@ from mcp.jsonrpc import Code, Json, RpcError
 from mcp.serving import Served
 from oauth import cors
 from oauth.outages import DATABASE_DOWN, RETRY_AFTER
+from oauth.prepared import Steps
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +33,9 @@ class Later:
         return _result(self.exchange, self.wait.result(glimpse))
 
 
-def respond(endpoint: Served, request: Request) -> Reply | Later:
+def respond(endpoint: Served, request: Request) -> Steps[Reply | Later]:
     try:
-        return _serve(endpoint, request)
+        return (yield from _serve(endpoint, request))
     except RpcError as error:
         failure = error
     except DATABASE_DOWN as error:
@@ -47,7 +48,7 @@ def respond(endpoint: Served, request: Request) -> Reply | Later:
     return failure.reply(jsonrpc.readable_id(request.body))
 
 
-def _serve(endpoint: Served, request: Request) -> Reply | Later:
+def _serve(endpoint: Served, request: Request) -> Steps[Reply | Later]:
     options = endpoint.options
     allowed = ("GET", "HEAD") if request.document else ("POST", "DELETE") if options.sessions else ("POST",)
     access.check_host_and_origin(endpoint, request)
@@ -57,7 +58,7 @@ def _serve(endpoint: Served, request: Request) -> Reply | Later:
         raise RpcError(Code.INVALID_REQUEST, f"The body is over {options.body_limit} bytes.", status=413)
 
     needs_account = options.private_manifests if request.document else options.sign_in == "always"
-    caller = access.authenticate(endpoint, request, required=needs_account)
+    caller = yield from access.authenticate(endpoint, request, required=needs_account)
 
     if request.method not in allowed:
         allow = {"allow": ", ".join((*allowed, "OPTIONS"))}
@@ -72,13 +73,13 @@ def _serve(endpoint: Served, request: Request) -> Reply | Later:
 
     value = jsonrpc.decode(request.body)
     if options.batches and isinstance(value, list):
-        return _serve_batch(endpoint, request, caller, value)
-    return _serve_message(endpoint, request, caller, jsonrpc.read_message(value))
+        return (yield from _serve_batch(endpoint, request, caller, value))
+    return (yield from _serve_message(endpoint, request, caller, jsonrpc.read_message(value)))
 
 
 def _serve_message(
     endpoint: Served, request: Request, caller: Caller | None, message: jsonrpc.Message
-) -> Reply | Later:
+) -> Steps[Reply | Later]:
     modern = eras.is_modern(message, request.headers, endpoint.versions)
     if message.method is None and modern:
         raise RpcError(Code.INVALID_REQUEST, "Send a request or a notification.")
@@ -90,7 +91,7 @@ def _serve_message(
         return Reply(202)
     (eras.check_modern if modern else eras.check_legacy)(message, request.headers, endpoint.versions)
 
-    answer = methods.answer(exchange)
+    answer = yield from methods.answer(exchange)
     if isinstance(answer, Wait):
         return Later(exchange, answer)
     reply = _result(exchange, answer)
@@ -99,7 +100,7 @@ def _serve_message(
     return reply
 
 
-def _serve_batch(endpoint: Served, request: Request, caller: Caller | None, entries: list[object]) -> Reply:
+def _serve_batch(endpoint: Served, request: Request, caller: Caller | None, entries: list[object]) -> Steps[Reply]:
     """Each entry is served as if it had come alone, except that none waits for its job."""
     if not 1 <= len(entries) <= LONGEST_BATCH:
         raise RpcError(Code.INVALID_REQUEST, f"A batch holds 1 to {LONGEST_BATCH} messages.")
@@ -112,7 +113,8 @@ def _serve_batch(endpoint: Served, request: Request, caller: Caller | None, entr
             if message.method == "initialize" or eras.is_modern(message, request.headers, endpoint.versions):
                 raise RpcError(Code.INVALID_REQUEST, "A batch holds only legacy messages, and not initialize.")
             # A caller of its own, so that one entry's failure gives back nothing that another took.
-            reply = _serve_message(endpoint, request, access.authenticate(endpoint, request, required=False), message)
+            own_caller = yield from access.authenticate(endpoint, request, required=False)
+            reply = yield from _serve_message(endpoint, request, own_caller, message)
             replies.append(reply.reply(None) if isinstance(reply, Later) else reply)
         except RpcError as error:
             replies.append(error.reply(jsonrpc.id_in(entry)))

@@ -10,7 +10,7 @@ from django.contrib.auth import get_user_model
 
 from oauth import access_tokens, activity, discovery, scopes
 from oauth.models.connections import idle_before
-from oauth.prepared import Statement, moment
+from oauth.prepared import Statement, Steps, moment, shared_row
 
 
 class BearerError(Exception):
@@ -62,7 +62,7 @@ class TokenCheck:
 
     def __call__(
         self, unverified: str, resource_url: str, scope: str | None = scopes.MCP
-    ) -> tuple[UUID, Sequence[Any]]:
+    ) -> Steps[tuple[UUID, Sequence[Any]]]:
         try:
             token = access_tokens.verify(unverified)
         except access_tokens.NotOurs:
@@ -72,7 +72,9 @@ class TokenCheck:
         now = int(time.time())
         if token.expires <= now:
             raise BearerError("The token has expired. Refresh it, or sign in again.")
-        account = self._live_account.row(id=token.connection_id.hex, kid=token.key_id, idle_before=_idle_before(now))
+        account = yield from shared_row(
+            self._live_account, id=token.connection_id.hex, kid=token.key_id, idle_before=_idle_before(now)
+        )
         if account is None:
             raise BearerError("The token is no longer in force. Refresh it, or sign in again.")
         if scope and scope not in token.scopes:

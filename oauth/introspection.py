@@ -7,6 +7,7 @@ from oauth.clients.authentication import id_and_secret
 from oauth.errors import invalid_client, invalid_request
 from oauth.models import Connection, OutsideResource
 from oauth.parameters import Request
+from oauth.prepared import alone
 
 INACTIVE: dict[str, object] = {"active": False}
 
@@ -16,7 +17,7 @@ def introspect(request: Request) -> dict[str, object]:
     if "token" not in request.form:
         raise invalid_request("token is missing.")
     try:
-        connection_id, _ = bearer.any_account()(request.form["token"], resource.url, scope=None)
+        connection_id, _ = alone(bearer.any_account()(request.form["token"], resource.url, scope=None))
     except bearer.BearerError:
         return INACTIVE
     connection = Connection.objects.select_related("user", "client").get(pk=connection_id)

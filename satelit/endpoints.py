@@ -14,6 +14,7 @@ from mcp.offerings import Offering
 from mcp.serving import Served, Service
 from mcp.tools import Tool
 from oauth import bearer, resources
+from oauth.prepared import Steps
 from satelit import doorbell
 from satelit.accounts import api_keys
 from satelit.plans import customers, perks
@@ -25,10 +26,10 @@ by_path: dict[str, Served] = {}
 _check_token = bearer.TokenCheck(customers.ACTIVE_ACCOUNTS)
 
 
-def _authenticate(credential: str, endpoint: Served, address: str) -> customers.Customer:
+def _authenticate(credential: str, endpoint: Served, address: str) -> Steps[customers.Customer]:
     if credential.startswith(api_keys.PREFIX) and endpoint.options.api_keys:
-        return customers.signed_in(api_keys.account_of(credential), address)
-    connection_id, account = _check_token(credential, endpoint.url)
+        return customers.signed_in((yield from api_keys.account_of(credential)), address)
+    connection_id, account = yield from _check_token(credential, endpoint.url)
     return customers.signed_in(account, address, connection_id)
 
 

@@ -1,4 +1,4 @@
-"""The front door: MCP addresses go straight to their adapter, and everything else goes to Django.
+"""The front door: MCP addresses go straight to their adapter, OAuth's to their views, and all else to Django.
 
 Django's ASGI handler and middleware would cost ten times as much as a whole MCP call.
 """
@@ -22,7 +22,7 @@ from mcp.asgi import Receive, Scope, Send
 from mcp.crew import Crew
 from mcp.http import Reply
 from oauth import discovery, hosts
-from satelit import endpoints, uploads
+from satelit import endpoints, machine_views, uploads
 from satelit.background import Background
 from satelit.middleware import REST_PATH
 from satelit.operation import health
@@ -42,10 +42,11 @@ class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
         # SQLite has one writer and no network to wait for.
-        self._crew = Crew(at_once=range(1, 2) if connection.vendor == "sqlite" else range(2, 17), size=CALL_THREADS)
+        most_at_once = 1 if connection.vendor == "sqlite" else 16
+        self._mcp = asgi.Adapter(Crew(size=CALL_THREADS, most_at_once=most_at_once))
+        self._oauth = Crew(size=machine_views.THREADS, most_at_once=most_at_once)
         # Slow tools must not make a worker look dead.
-        self._probe = Crew(at_once=range(1, 2), size=1)
-        self._mcp = asgi.Adapter(self._crew)
+        self._probe = Crew(size=1)
         self._scheme = settings.APP_URL.partition(":")[0]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -87,16 +88,20 @@ class Front:
             raise _TurnedAway(404, "This address is not served on this host.")
         if not scope["query_string"].isascii():
             raise _TurnedAway(400, "The query is not URL-encoded.")
+        scope["scheme"] = self._scheme
         # Read here, a slow body holds no thread, and a chunked one gets the length that WSGI needs.
         if uploads.is_upload(scope) and await self._may_open(scope):
             with TemporaryFile() as file:
                 if not await uploads.receive_into(file, receive, headers):
                     raise _TurnedAway(413, f"An upload may have {uploads.LIMIT >> 20} MiB.")
                 await self._hand_over(scope, file, send)
-        elif (body := await asgi.read_body(scope, receive, headers, FORM_LIMIT)) is not None:
-            await self._hand_over(scope, BytesIO(body), send)
-        else:
+        elif (body := await asgi.read_body(scope, receive, headers, FORM_LIMIT)) is None:
             raise _TurnedAway(413, f"The body is over {FORM_LIMIT} bytes.")
+        elif view := machine_views.at(scope["path"]):
+            scope["headers"] = _for_django(scope["headers"], len(body))
+            await machine_views.serve(self._oauth, view, scope, body, send)
+        else:
+            await self._hand_over(scope, BytesIO(body), send)
 
     async def _may_open(self, scope: Scope) -> bool:
         """Django decides, by the page's own checks, before a byte of the body is taken."""
@@ -115,8 +120,7 @@ class Front:
         async def replay() -> dict[str, Any]:
             return {"type": "http.request", "body": body.read(FORM_LIMIT), "more_body": body.tell() < length}
 
-        scope["headers"] = _for_wsgi(scope["headers"], length)
-        scope["scheme"] = self._scheme
+        scope["headers"] = _for_django(scope["headers"], length)
         if scope["path"].startswith(REST_PATH):
             scope["path"] = scope["path"].removesuffix("/")
         await self._django(scope, replay, _Impatient(send))
@@ -144,7 +148,7 @@ class _TurnedAway(Exception):
         self.reply = Reply(status, orjson.dumps(as_oauth | {"status": "bad_request", "message": description}))
 
 
-def _for_wsgi(headers: list[tuple[bytes, bytes]], length: int) -> list[tuple[bytes, bytes]]:
+def _for_django(headers: list[tuple[bytes, bytes]], length: int) -> list[tuple[bytes, bytes]]:
     """WSGI cannot tell an underscore in a name from a hyphen, and Django decodes by any charset that it is told."""
     return [(b"content-length", b"%d" % length)] + [
         (name, _OTHER_PARAMETERS.sub(b"", value) if name == b"content-type" else value)

@@ -2,6 +2,7 @@ import re
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.urls import ResolverMatch
 
 from oauth import cors
 
@@ -11,13 +12,17 @@ _PATTERN_SIGNS = re.compile(r"/\?\$|[\^$\\]")
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
+def route_of(match: ResolverMatch) -> str:
+    return "/" + _PATTERN_SIGNS.sub("", match.route)
+
+
 def note_route(get_response: Handler) -> Handler:
     """For the log and the metrics, which are kept outside Django."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         if request.resolver_match and (scope := request.META.get("asgi.scope")):
-            scope["route"] = "/" + _PATTERN_SIGNS.sub("", request.resolver_match.route)
+            scope["route"] = route_of(request.resolver_match)
         return response
 
     return middleware

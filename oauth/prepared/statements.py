@@ -1,13 +1,16 @@
 import re
+from contextlib import nullcontext
 from datetime import datetime
 from functools import cache
 from importlib import import_module
 from typing import Any
 
-from django.db import connections
+from django.db import DatabaseError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from oauth.outages import DATABASE_DOWN
+
+Values = dict[str, object]
 
 _PARAMETER = re.compile(r"(?<!:):(\w+)")
 
@@ -22,28 +25,55 @@ class Statement:
         self._only_reads = sql.lstrip().startswith("SELECT")
 
     def rows(self, **values: object) -> list[Any]:
-        database = connections["default"]
-        was_connected = database.connection is not None
-        try:
-            return self._run(database, values)
-        except DATABASE_DOWN:
-            # A thread keeps its connection, and learns only here that the server has restarted since its last call.
-            if not (self._only_reads and was_connected and not database.in_atomic_block):
-                raise
-            database.close()
-            return self._run(database, values)
+        return self._run_all([values])[0]
 
     def row(self, **values: object) -> Any:
         rows = self.rows(**values)
         return rows[0] if rows else None
 
-    def _run(self, database: BaseDatabaseWrapper, values: dict[str, object]) -> list[Any]:
+    def row_for_each(self, many: list[Values]) -> list[Any]:
+        """In one trip and one transaction. For each set of values: its first row, `None`, or its error."""
+        keys = [tuple(values.values()) for values in many]
+        try:
+            if self._only_reads:
+                distinct = dict(zip(keys, many, strict=True))
+                read = dict(zip(distinct, self._run_all(list(distinct.values())), strict=True))
+                found = [read[key] for key in keys]
+            else:
+                # In a fixed order, so that two workers cannot deadlock.
+                order = sorted(range(len(many)), key=keys.__getitem__)
+                written = dict(zip(order, self._run_all([many[place] for place in order]), strict=True))
+                found = [written[place] for place in range(len(many))]
+        except Exception as error:
+            if len(many) > 1 and isinstance(error, DatabaseError) and not isinstance(error, DATABASE_DOWN):
+                # All were undone, and only one may be at fault.
+                return [self.row_for_each([values])[0] for values in many]
+            return [error] * len(many)
+        return [rows[0] if rows else None for rows in found]
+
+    def _run_all(self, many: list[Values]) -> list[list[Any]]:
+        database = connections["default"]
+        was_connected = database.connection is not None
+        try:
+            return self._run(database, many)
+        except DATABASE_DOWN:
+            if database.in_atomic_block:
+                raise
+            # A thread keeps its connection, and learns only here that the server has restarted since its last call.
+            database.close()
+            if not (self._only_reads and was_connected):
+                raise
+        return self._run(database, many)
+
+    def _run(self, database: BaseDatabaseWrapper, many: list[Values]) -> list[list[Any]]:
+        database.close_if_health_check_failed()
         if database.connection is None:
             database.ensure_connection()
         with database.wrap_database_errors:
             if database.vendor == "sqlite":
-                return list(database.connection.execute(self._for_sqlite, values))
-            in_order = [values[name] for name in self._names]
+                with nullcontext() if self._only_reads or len(many) == 1 else transaction.atomic():
+                    return [list(database.connection.execute(self._for_sqlite, values)) for values in many]
+            in_order = [[values[name] for name in self._names] for values in many]
             return list(_postgresql().execute(database.connection, self._for_postgresql, in_order))
 
 

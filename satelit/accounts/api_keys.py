@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from oauth import hashing
 from oauth.bearer import BearerError
-from oauth.prepared import Statement, moment
+from oauth.prepared import Statement, Steps, moment, shared_row
 from satelit.accounts.models import ApiKey, User
 from satelit.accounts.settings import SignupPolicy
 from satelit.plans import customers
@@ -32,10 +32,10 @@ def create(user: User, name: str) -> str:
     return key
 
 
-def account_of(unverified: str) -> Sequence[Any]:
+def account_of(unverified: str) -> Steps[Sequence[Any]]:
     """The owner's row of `ACTIVE_ACCOUNTS`."""
     now = timezone.now()
-    row = _ACCOUNT.row(key_hash=hashing.digest(unverified), recently=moment(now - USE_NOTED_EVERY))
+    row = yield from shared_row(_ACCOUNT, key_hash=hashing.digest(unverified), recently=moment(now - USE_NOTED_EVERY))
     if row is None:
         raise BearerError("This is not a valid API key.")
     key_id, noted_recently, *account = row

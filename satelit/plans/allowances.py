@@ -1,10 +1,11 @@
 """Spending an account's calls: one statement that counts and checks, so that parallel calls cannot overspend."""
 
 from functools import cache
+from typing import Any
 
 from mcp.limits import DailyLimit, DistinctLimit, HoldingLimit
 from oauth.counters import Tally, Window, day_of
-from oauth.prepared import Statement
+from oauth.prepared import Statement, Steps, shared_row
 from satelit.plans.limits import DAY, LIMITS, MINUTE, Limit
 from satelit.plans.terms import Terms
 
@@ -24,18 +25,18 @@ _SPEND = Statement(_SPEND_SQL)
 _REFUND = Statement("UPDATE plans_usage SET day_calls = day_calls - 1 WHERE user_id = :user_id AND day = :day")
 
 
-def spend_call(user_id: int, plan: Terms, minute: Window) -> Limit | None:
+def spend_call(user_id: int, plan: Terms, minute: Window) -> Steps[Limit | None]:
     """Count a call toward its minute and its day. Returns the limit that refuses it, if one does."""
-    row = _spend(_SPEND, user_id, plan, minute, plan.ceiling(DAY))
+    row = yield from _spend(_SPEND, user_id, plan, minute, plan.ceiling(DAY))
     if row is None:
         return MINUTE
     return None if row[0] else DAY
 
 
-def spend_minute(user_id: int, plan: Terms, minute: Window) -> dict[str, int] | None:
+def spend_minute(user_id: int, plan: Terms, minute: Window) -> Steps[dict[str, int] | None]:
     """Count a call toward its minute alone. Returns what is used of each limit, or `None` if the minute is spent."""
     statement, names = _spend_and_report(len(LIMITS))
-    row = _spend(statement, user_id, plan, minute, day_limit=0)
+    row = yield from _spend(statement, user_id, plan, minute, day_limit=0)
     return None if row is None else dict(zip(names, row[1:], strict=True))
 
 
@@ -55,14 +56,14 @@ def used_today(user_id: int, minute: Window) -> dict[str, int]:
     return {name: count or 0 for name, count in zip(counts, row, strict=True)}
 
 
-def _spend(statement: Statement, user_id: int, plan: Terms, minute: Window, day_limit: int) -> tuple[int, ...] | None:
+def _spend(statement: Statement, user_id: int, plan: Terms, minute: Window, day_limit: int) -> Steps[Any]:
     minute_limit = plan.ceiling(MINUTE)
     if minute_limit == 0:
         return None
-    row: tuple[int, ...] | None = statement.row(
-        **_whose(user_id, minute), minute=minute.start, minute_limit=minute_limit, day_limit=day_limit
+    whose = _whose(user_id, minute)
+    return (
+        yield from shared_row(statement, **whose, minute=minute.start, minute_limit=minute_limit, day_limit=day_limit)
     )
-    return row
 
 
 def _whose(user_id: int, minute: Window) -> dict[str, object]:

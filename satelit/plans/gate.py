@@ -9,14 +9,15 @@ from mcp.failures import SignInRequired
 from mcp.offerings import Offering
 from oauth import counters
 from oauth.addresses import visitor_at
+from oauth.prepared import Steps
 from satelit.plans import allowances, refusals, terms
 from satelit.plans.customers import Customer
 from satelit.plans.limits import DAY, MINUTE, POOL
 
 
-def plan_gate(offering: Offering, customer: Customer) -> None:
+def plan_gate(offering: Offering, customer: Customer) -> Steps[None]:
     if customer.user_id is not None:
-        _admit(offering, customer, customer.user_id)
+        yield from _admit(offering, customer, customer.user_id)
     elif offering.trial:
         _admit_to_trial(customer)
     else:
@@ -42,17 +43,17 @@ def _admit_to_trial(customer: Customer) -> None:
     customer.refunds.append(partial(counters.refund, trial.key))
 
 
-def _admit(offering: Offering, customer: Customer, user_id: int) -> None:
+def _admit(offering: Offering, customer: Customer, user_id: int) -> Steps[None]:
     plan, minute = customer.plan, counters.this_minute()
     refusal = _unconfirmed(offering, customer) or _plan_too_low(offering, plan)
     if refusal or not offering.metered:
-        used = allowances.spend_minute(user_id, plan, minute)
+        used = yield from allowances.spend_minute(user_id, plan, minute)
         if refusal or used is None:
             raise refusal or refusals.limit_reached(plan, MINUTE, minute)
         customer.used = used
         return
     day = counters.day_of(minute)
-    if spent := allowances.spend_call(user_id, plan, minute):
+    if spent := (yield from allowances.spend_call(user_id, plan, minute)):
         raise refusals.limit_reached(plan, spent, minute if spent is MINUTE else day)
     customer.refunds.append(partial(allowances.refund_call, user_id, minute))
     if customer.allowed(POOL) is not None:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 from ninja import Router
 
 from mcp import Caller, Refusal, tool
+from oauth.prepared import alone
 from satelit.accounts.models import User
 from satelit.plans.gate import plan_gate
 from satelit.prices import products
@@ -49,7 +50,7 @@ _RESPONSES = {
 )
 def export(request: HttpRequest) -> StreamingHttpResponse:
     """Every product with its offers, as JSON Lines. It needs bulk access, and counts as one call."""
-    replace(_admit, gate=plan_gate).call(request.auth, {})  # type: ignore[attr-defined]
+    alone(replace(_admit, gate=plan_gate).call(request.auth, {}))  # type: ignore[attr-defined]
     return StreamingHttpResponse(_lines(), content_type=JSON_LINES, headers={"Cache-Control": "no-store"})
 
 

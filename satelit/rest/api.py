@@ -20,6 +20,7 @@ from mcp import ToolError, jsonrpc
 from mcp.jobs import waiting
 from mcp.models import Job
 from mcp.tools import Tool
+from oauth.prepared import alone
 from satelit import endpoints
 from satelit.accounts import api_keys
 from satelit.plans import customers
@@ -33,7 +34,7 @@ class ApiKeyAuth(HttpBearer):
     """An OAuth token is issued for an MCP endpoint, and opens nothing here."""
 
     def authenticate(self, request: HttpRequest, token: str) -> customers.Customer:
-        return customers.signed_in(api_keys.account_of(token.strip()), request.META["REMOTE_ADDR"])
+        return customers.signed_in(alone(api_keys.account_of(token.strip())), request.META["REMOTE_ADDR"])
 
 
 def build() -> NinjaAPI:
@@ -93,7 +94,7 @@ def _view_of(tool: Tool) -> Callable[..., HttpResponse]:
         raw_arguments = jsonrpc.decode(request.body or b"{}")
         if not isinstance(raw_arguments, dict):
             return replies.problem(400, "bad_request", "The body has to be a JSON object of arguments.")
-        result = tool.call(request.auth, raw_arguments)  # type: ignore[attr-defined]
+        result = alone(tool.call(request.auth, raw_arguments))  # type: ignore[attr-defined]
         return HttpResponse(_outcome_of_job(result) if tool.long else result, content_type="application/json")
 
     return view

@@ -2,9 +2,11 @@ import json
 import logging
 import re
 from datetime import timedelta
+from unittest.mock import Mock
 
 import httpx
 import pytest
+from django.db import OperationalError
 
 from mcp import Caller, tool
 from satelit import schedule
@@ -90,6 +92,15 @@ def test_metrics_exist_only_with_their_token(url, stranger, settings):
     assert 'satelit_requests_total{route="/mcp",status="401"}' in text
     assert 'satelit_request_seconds_count{route="/api/oauth/jwks"}' in text
     assert "satelit_emails_waiting 0.0" in text
+
+
+def test_requests_are_still_reported_while_the_database_is_down(url, stranger, settings, monkeypatch):
+    settings.METRICS_TOKEN = TOKEN
+    stranger.try_call("get_account")
+    monkeypatch.setattr(schedule, "is_running", Mock(side_effect=OperationalError))
+    text = httpx.get(f"{url}/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).raise_for_status().text
+    assert "satelit_requests_total{" in text
+    assert "satelit_scheduler_up" not in text
 
 
 def test_without_its_redis_a_server_signs_people_in_and_sums_its_workers_metrics(installation):

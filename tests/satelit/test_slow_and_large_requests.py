@@ -1,10 +1,12 @@
 import socket
+import threading
 
 import pytest
 from django.conf import settings
 
 from mcp import asgi
-from satelit import http_protocol
+from satelit import front, http_protocol
+from satelit.asgi import application
 
 HEAD = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
 
@@ -53,3 +55,26 @@ def test_trailers_are_not_headers(line):
     chunked = b"Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n0\r\nHost: elsewhere.example\r\n\r\n"
     line.sendall(b"GET /api/oauth/jwks HTTP/1.1\r\nHost: localhost\r\n" + chunked)
     assert until_closed(line).startswith(b"HTTP/1.1 200")
+
+
+def test_oversized_trailers_are_refused(line, monkeypatch):
+    monkeypatch.setattr(http_protocol, "HEAD_BYTES", 1000)
+    monkeypatch.setattr(asgi, "BODY_SECONDS", 30)
+    line.sendall(HEAD + b"Transfer-Encoding: chunked\r\nExpect: 100-continue\r\n\r\n")
+    assert line.recv(4096).startswith(b"HTTP/1.1 100")
+    line.sendall(b"0\r\nPadding: " + b"x" * 1000)
+    assert line.recv(4096).startswith(b"HTTP/1.1 400")
+
+
+def test_a_client_that_stops_reading_frees_the_page_s_thread(line, monkeypatch):
+    finished = threading.Event()
+
+    def long_page(environ, start_response):
+        start_response("200 OK", [])
+        yield from [bytes(2**20)] * 64
+        finished.set()
+
+    monkeypatch.setattr(front, "READ_SECONDS", 0.3)
+    monkeypatch.setattr(application._django, "app", long_page)
+    line.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert finished.wait(20)
