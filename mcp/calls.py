@@ -1,5 +1,8 @@
 """The methods that run an app's own functions: who they run for, and what becomes of each way they can end."""
 
+# Or the annotations of the inner functions would be built on every call.
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar

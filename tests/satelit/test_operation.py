@@ -14,6 +14,7 @@ from satelit.operation import logs
 from tests.support import scratch
 from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser
+from tests.support.installation import eventually
 from tests.support.mcp_client import McpClient
 
 TOKEN = "m" * 32
@@ -62,8 +63,7 @@ def test_what_a_request_logs_carries_its_id_and_no_credential(serve_tools, mcp, 
 def test_a_page_is_logged_by_its_route_and_not_by_its_path_or_query(url, lines):
     browser = Browser(url)
     request_id = browser.open("/accounts/confirm-email/private-key/?state=private").headers["x-request-id"]
-    browser.open("/api/oauth/jwks")
-    [line] = [each for each in lines() if each.get("request_id") == request_id]
+    [line] = eventually(lambda: [each for each in lines() if each.get("request_id") == request_id])
     assert (line["method"], line["address"]) == ("GET", "127.0.0.1")
     assert line["route"].startswith("/accounts/confirm-email/")
     assert "private" not in json.dumps(lines())
