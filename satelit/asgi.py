@@ -8,7 +8,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "satelit.settings")
 django.setup()
 
 from satelit.front import Front  # noqa: E402
-from satelit.http_protocol import BoundedHead  # noqa: E402
+from satelit.http_protocol import BoundedHttp  # noqa: E402
 
 application = Front()
-protocol = BoundedHead
+protocol = BoundedHttp

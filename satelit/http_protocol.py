@@ -1,7 +1,9 @@
-"""uvicorn's HTTP, with the limits that it lacks on a request's head. `mcp.asgi` has those on the body."""
+"""uvicorn's HTTP, with limits on all that is not a body that someone reads. `mcp.asgi` has the limits on that."""
 
 import asyncio
+from typing import Any
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from mcp.asgi import WHOLE
@@ -11,10 +13,11 @@ HEAD_BYTES = 128 * 1024
 HEAD_SECONDS = 10
 
 
-class BoundedHead(HttpToolsProtocol):
+class BoundedHttp(HttpToolsProtocol):
     _bytes_outside_body = 0
     """Of a head, or of the trailers behind a chunked body."""
     _in_body = False
+    _offers_upgrade = False
     _head_timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -23,7 +26,8 @@ class BoundedHead(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._bytes_outside_body += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(data)
         if self.transport.is_closing():
             return
         if self._bytes_outside_body > HEAD_BYTES:
@@ -31,12 +35,40 @@ class BoundedHead(HttpToolsProtocol):
         elif self._bytes_outside_body and not self._in_body:
             self._start_timer()
 
+    def _parse(self, data: bytes) -> None:
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserError:
+                self.send_400_response("This is not a valid HTTP request.")
+                return
+            except httptools.HttpParserUpgrade as stop:
+                data = self._start_over() + data[stop.args[0] :]
+
+    def _start_over(self) -> bytes:
+        """Java's client offers HTTP/2 on plain http, and the parser would take the body for the next request.
+
+        Returns the head without that offer, for a new parser.
+        """
+        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        fields = [b"%s: %s" % field for field in self.headers if field[0] != b"upgrade"]
+        self.parser = httptools.HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+        return b"\r\n".join([start, *fields, b"\r\n"])
+
     def on_headers_complete(self) -> None:
         if len(self.url) + sum(len(name) + len(value) for name, value in self.headers) > HEAD_BYTES:
             raise ValueError("The head is too large.")  # The parser turns it into a 400.
+        self._offers_upgrade = self.parser.should_upgrade()
+        if self._offers_upgrade:
+            if self.parser.get_method() == b"CONNECT":
+                raise ValueError("This is no proxy.")
+            return
         self._bytes_outside_body, self._in_body = 0, True
         self._stop_timer()
         super().on_headers_complete()
+        self.cycle.transport = _OneWrite(self.transport, self.loop)  # type: ignore[assignment]
         # uvicorn would add trailers to the request's headers, behind those that a proxy has vouched for.
         self.headers = []
 
@@ -45,6 +77,8 @@ class BoundedHead(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self._offers_upgrade:
+            return
         self._bytes_outside_body, self._in_body = 0, False
         self._stop_timer()
         self.scope[WHOLE] = True  # type: ignore[literal-required]
@@ -75,3 +109,30 @@ class BoundedHead(HttpToolsProtocol):
             self._start_timer()
         else:
             self.transport.close()
+
+
+class _OneWrite:
+    """Lets a reply's head wait for a body that follows at once. A write of its own costs a fifteenth of a call."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+            self._loop.call_soon(self._flush)
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def _flush(self) -> None:
+        if self._head and not self._transport.is_closing():
+            self.write(b"")
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)

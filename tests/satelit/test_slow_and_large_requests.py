@@ -1,3 +1,4 @@
+import re
 import socket
 import threading
 
@@ -78,3 +79,30 @@ def test_a_client_that_stops_reading_frees_the_page_s_thread(line, monkeypatch):
     monkeypatch.setattr(application._django, "app", long_page)
     line.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
     assert finished.wait(20)
+
+
+@pytest.mark.parametrize("body_comes_later", [False, True])
+def test_an_offer_to_upgrade_is_passed_over_and_the_body_is_read(line, monkeypatch, body_comes_later):
+    monkeypatch.setattr(asgi, "BODY_SECONDS", 30)
+    body = b'{"jsonrpc":"2.0","id":7,"method":"ping"}'
+    head = HEAD + b"Connection: Upgrade, HTTP2-Settings, close\r\nUpgrade: h2c\r\nContent-Length: %d\r\n" % len(body)
+    if body_comes_later:
+        line.sendall(head + b"Expect: 100-continue\r\n\r\n")
+        assert line.recv(4096).startswith(b"HTTP/1.1 100")
+        line.sendall(body)
+    else:
+        line.sendall(head + b"\r\n" + body)
+    assert until_closed(line).endswith(b'"id":7,"result":{}}')
+
+
+def test_a_tunnel_is_refused(line):
+    line.sendall(b"CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert until_closed(line).startswith(b"HTTP/1.1 400")
+
+
+def test_replies_without_a_body_keep_their_order_on_a_pipelined_connection(line):
+    start = b" HTTP/1.1\r\nHost: localhost\r\n"
+    line.sendall(
+        b"HEAD /api/oauth/jwks%s\r\nGET /mcp/nowhere%s\r\nHEAD /healthz%sConnection: close\r\n\r\n" % ((start,) * 3)
+    )
+    assert re.findall(rb"HTTP/1.1 (\d+)", until_closed(line)) == [b"200", b"404", b"200"]

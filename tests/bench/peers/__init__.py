@@ -50,7 +50,8 @@ def serving(name):
 class Peer:
     def __init__(self, process, url, token):
         self.process, self.url, self.token = process, url, token
-        self.http = httpx.Client(base_url=url, timeout=30, verify=False)
+        # gunicorn closes a connection after two idle seconds, which is the length of a round.
+        self.http = httpx.Client(base_url=url, timeout=30, verify=False, headers={"Connection": "close"})
 
     def status_of_a_wrong_token(self):
         """`None` until it listens."""
