@@ -39,8 +39,8 @@ class _Hand:
 class Crew:
     _loop: asyncio.AbstractEventLoop
 
-    def __init__(self, *, size: int, most_at_once: int = 1) -> None:
-        self._size, self._most_at_once, self._at_once = size, most_at_once, 1
+    def __init__(self, *, size: int, at_once: range = range(1, 2)) -> None:
+        self._size, self._widths, self._at_once = size, at_once, at_once[0]
         self._line = Line()
         self._arrived: list[Call] = []
         self._busy: list[_Hand] = []
@@ -98,7 +98,8 @@ class Crew:
     def _adapt(self, working: float) -> None:
         """`working` is the share of the turn that was spent on the processor."""
         width = self._at_once + (working < MOSTLY_WAITING) - (working > MOSTLY_WORKING)
-        self._at_once = min(max(width, 1), self._most_at_once)
+        if width in self._widths:
+            self._at_once = width
 
     def _look_again(self) -> None:
         self._will_look = False

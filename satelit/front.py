@@ -41,10 +41,14 @@ _OTHER_PARAMETERS = re.compile(rb";(?!\s*boundary=)[^;]*", re.IGNORECASE)
 class Front:
     def __init__(self) -> None:
         self._django: Any = WSGIMiddleware(WSGIHandler(), workers=PAGE_THREADS)  # type: ignore[arg-type]
-        # SQLite has one writer and no network to wait for.
-        most_at_once = 1 if connection.vendor == "sqlite" else 16
-        self._mcp = asgi.Adapter(Crew(size=CALL_THREADS, most_at_once=most_at_once))
-        self._oauth = Crew(size=machine_views.THREADS, most_at_once=most_at_once)
+        if connection.vendor == "sqlite":
+            # It has one writer and no network to wait for.
+            calls, self._oauth = Crew(size=CALL_THREADS), Crew(size=machine_views.THREADS)
+        else:
+            calls = Crew(size=CALL_THREADS, at_once=range(1, 17))
+            # Signing a token and committing it both leave the interpreter to another thread.
+            self._oauth = Crew(size=machine_views.THREADS, at_once=range(2, 9))
+        self._mcp = asgi.Adapter(calls)
         # Slow tools must not make a worker look dead.
         self._probe = Crew(size=1)
         self._scheme = settings.APP_URL.partition(":")[0]
