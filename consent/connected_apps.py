@@ -5,6 +5,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -15,13 +16,16 @@ from consent import charts
 from oauth import connections
 from oauth.models import Connection
 
+PER_PAGE = 25
+
 
 @require_safe
 @never_cache
 @login_required
 def index(request: HttpRequest) -> HttpResponse:
-    rows = [(app, charts.activity_of(app)) for app in connections.connected_apps(request.user)]
-    context = {"rows": rows, "idle_days": settings.IDLE_LIMIT.days}
+    page = Paginator(connections.live_of(request.user), PER_PAGE).get_page(request.GET.get("page"))
+    rows = [(app, charts.activity_of(app)) for app in map(connections.describe, page)]
+    context = {"rows": rows, "page": page, "idle_days": settings.IDLE_LIMIT.days}
     return render(request, "consent/connected_apps.html", context)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Prefetch
+from django.db.models import Prefetch, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -33,15 +33,20 @@ class ConnectedApp:
     """Every one of the last `ACTIVITY_DAYS`, the oldest first."""
 
 
-def connected_apps(user: Any) -> list[ConnectedApp]:
+def live_of(user: Any) -> QuerySet[Connection]:
+    """The newest first, each ready for `describe`."""
     activity.flush()
-    days = [timezone.localdate() - timedelta(days=ago) for ago in reversed(range(ACTIVITY_DAYS))]
-    recent = Prefetch("activity", Activity.objects.filter(day__gte=days[0]))
+    recent = Prefetch("activity", Activity.objects.filter(day__gte=_days()[0]))
     live = Connection.objects.live().filter(user=user).select_related("client").prefetch_related(recent)
-    return [_describe(connection, days) for connection in live.order_by("-created_at")]
+    return live.order_by("-created_at", "pk")
 
 
-def _describe(connection: Connection, days: list[date]) -> ConnectedApp:
+def _days() -> list[date]:
+    today = timezone.localdate()
+    return [today - timedelta(days=ago) for ago in reversed(range(ACTIVITY_DAYS))]
+
+
+def describe(connection: Connection) -> ConnectedApp:
     by_tool, by_day = Counter[str](), Counter[date]()
     for count in connection.activity.all():
         by_tool[count.tool] += count.calls
@@ -51,7 +56,7 @@ def _describe(connection: Connection, days: list[date]) -> ConnectedApp:
         redirects.destination(connection.redirect_uri),
         resources.find(connection.resource),
         by_tool.most_common(),
-        [(day, by_day[day]) for day in days],
+        [(day, by_day[day]) for day in _days()],
     )
 
 

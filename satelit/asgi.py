@@ -4,6 +4,9 @@ import os
 
 import django
 
+from satelit.operation import memory
+
+memory.share_one_heap()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "satelit.settings")
 django.setup()
 

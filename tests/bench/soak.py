@@ -2,7 +2,7 @@
 
     python -m tests.bench.soak [--minutes 10] [--database PostgreSQL]
 
-It fails if any reply is wrong, a 5xx above all, if a bad request is not refused, or if memory keeps growing.
+It fails if any reply is wrong, a 5xx above all, if a bad request is not refused, or if memory grows or is too much.
 A slow request that is open at the end is waited for, up to a minute.
 """
 
@@ -24,7 +24,8 @@ from tests.support.mcp_client import LEGACY
 
 PAGES = ["/", "/plans/", "/settings/apps/", "/settings/keys/", "/.well-known/oauth-authorization-server"]
 SLOW_AT_ONCE = 24  # Of each kind: more than the server has threads for calls, or for pages.
-GROWTH_ALLOWED = 0.05
+GROWTH_ALLOWED = 0.02
+MOST_MEGABYTES = 150
 CURVE_POINTS = 10
 
 
@@ -156,9 +157,9 @@ def main():
     )
     growth = report_memory(samples, seconds)
     faults = [name for name, sent, wrong, *_ in rows if wrong or not sent]
-    faults += ["memory keeps growing"] * (growth > GROWTH_ALLOWED) + [f"{tracebacks} tracebacks in the log"] * bool(
-        tracebacks
-    )
+    faults += ["memory keeps growing"] * (growth > GROWTH_ALLOWED)
+    faults += [f"memory passed {MOST_MEGABYTES} MB"] * (max(samples) > MOST_MEGABYTES)
+    faults += [f"{tracebacks} tracebacks in the log"] * bool(tracebacks)
     if faults:
         raise SystemExit(f"Failed: {'; '.join(faults)}.")
 

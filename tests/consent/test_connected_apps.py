@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 
+from consent import connected_apps
 from tests.support.app import App
 from tests.support.browser import Browser, Page
 
@@ -45,6 +46,17 @@ def test_disconnecting_ends_that_connection_and_no_other(app, browser):
     page = Page(browser.submit(browser.open(APPS), action="/disconnect/"))
     assert "Shopping Assistant is disconnected." in page.text
     assert (app.works_with(older), app.works_with(newer)) == (True, False)
+
+
+def test_many_connections_come_in_pages_that_leave_none_out(app, browser, monkeypatch):
+    monkeypatch.setattr(connected_apps, "PER_PAGE", 2)
+    for _ in range(3):
+        app.connect(browser)
+    first, last = browser.open(APPS).text, browser.open(f"{APPS}?page=2").text
+    shown = [re.findall(r"/([0-9a-f-]{36})/disconnect/", page) for page in (first, last)]
+    assert (list(map(len, shown)), len({*shown[0], *shown[1]})) == ([2, 1], 3)
+    assert 'href="?page=2"' in first
+    assert browser.open(f"{APPS}?page=nonsense").status_code == 200
 
 
 def test_one_button_ends_all_of_a_persons_connections_and_nobody_elses(app, browser, browser_of, make_user):
