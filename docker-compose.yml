@@ -39,7 +39,7 @@ services:
 
   worker:
     <<: *satelit
-    command: celery -A satelit worker --concurrency 4 --hostname worker@satelit
+    command: celery -A satelit worker --hostname worker@satelit
     stop_grace_period: 5m # For a running job or import.
     depends_on:
       web: { condition: service_healthy }

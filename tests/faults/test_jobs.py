@@ -112,6 +112,23 @@ def test_a_celery_worker_that_is_told_to_stop_ends_its_job_and_takes_no_other(in
     assert installation.sql("SELECT status FROM mcp_job ORDER BY created_at") == ["done", "queued"]
 
 
+def test_long_jobs_leave_a_celery_process_to_the_schedule(installation, redis):
+    def statuses():
+        return sorted(installation.sql("SELECT status FROM mcp_job"))
+
+    with serving(installation), installation.celery("worker", "--concurrency", "3"):
+        mcp = connect(installation)
+        for kind in ("first", "second", "third"):
+            with streaming(mcp, "bake", kind):
+                pass
+        eventually(lambda: statuses().count("running") >= 2)
+        with installation.celery("beat"):
+            eventually(lambda: installation.sql("SELECT 1 FROM satelit_chorerun WHERE finished_at IS NOT NULL"))
+            assert statuses() == ["queued", "running", "running"]
+            let_finish(installation)
+            eventually(lambda: statuses() == ["done"] * 3)
+
+
 def test_with_redis_away_a_job_is_stored_and_the_server_can_still_stop(installation, redis):
     with installation.serving() as server:
         mcp = connect(installation)
