@@ -72,12 +72,25 @@ class _Api(NinjaAPI):
     @property
     def urls(self) -> Any:
         patterns, *names = super().urls
+        for pattern in patterns:
+            pattern.callback = _with_wrong_method_as_json(pattern.callback)
         return ([*patterns, path("<path:unknown>", _not_found)], *names)
 
     def get_openapi_schema(self, *args: Any, **kwargs: Any) -> Any:
         document = super().get_openapi_schema(*args, **kwargs)
         document["components"]["schemas"] |= self.tool_schemas
         return document
+
+
+def _with_wrong_method_as_json(view: Any) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def answer(*args: Any, **kwargs: Any) -> HttpResponse:
+        response: HttpResponse = view(*args, **kwargs)
+        if response.status_code != 405:
+            return response
+        return replies.problem(405, "bad_request", f"Use {response['Allow']}.", {"Allow": response["Allow"]})
+
+    return answer
 
 
 @csrf_exempt

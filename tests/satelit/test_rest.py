@@ -81,3 +81,9 @@ def test_the_reference_page_has_every_operation_and_loads_nothing_from_another_h
 def test_browsers_on_other_origins_can_call_it(rest):
     assert "Authorization" in rest.options("get_account").headers["access-control-allow-headers"]
     assert rest.post("get_account", headers={"Authorization": ""}).headers["access-control-allow-origin"] == "*"
+
+
+def test_a_wrong_method_is_answered_in_json_too(rest_of, user):
+    response = rest_of(user).get("get_account")
+    assert (response.status_code, response.headers["allow"]) == (405, "POST")
+    assert response.json() == {"status": "bad_request", "message": "Use POST."}
