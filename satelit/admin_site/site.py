@@ -34,7 +34,11 @@ class Site(admin.AdminSite):
             # Not undone here: the page is rendered after the view, and each request sets its own language.
             translation.activate("en")
             _reject_impossible_keys(request, getattr(view, "__self__", None))
-            return view(request, *args, **kwargs)
+            try:
+                return view(request, *args, **kwargs)
+            except OverflowError:
+                # Django checks a number's range against SQLite's, except in a list of keys.
+                raise BadRequest("A key is too large.") from None
 
         return super().admin_view(in_english, cacheable)
 

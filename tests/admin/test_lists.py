@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from allauth.mfa.totp.internal import auth as totp
 from django.contrib import admin as django_admin
+from django.contrib.auth.models import Group
 from django.db import connection as database
 from django.test import Client as InProcess
 from django.test.utils import CaptureQueriesContext
@@ -99,6 +100,12 @@ def test_an_impossible_key_gets_no_server_error(add_rows, admin):
         for key in ("x", "9" * 30):
             assert admin.post(form, action=action, _selected_action=key).status_code == 400
     assert admin.open(f"{JOBS}%00/change/").status_code == 404
+
+
+def test_an_impossible_key_among_related_rows_is_refused(admin):
+    form = Page(admin.open("/admin/auth/group/add/")).form("name")
+    assert admin.post(form, name="Helpers", permissions="9" * 30).status_code in (200, 400)
+    assert not Group.objects.exists()
 
 
 def test_every_filter_that_a_list_offers_opens(add_rows, admin):
