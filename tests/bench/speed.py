@@ -17,9 +17,10 @@ from tests.bench.harness.load import CONNECTIONS
 from tests.bench.harness.service import POSTGRESQL, SQLITE
 from tests.support.mcp_client import LEGACY, MODERN
 
-SEARCH, REFRESH = "search", "refresh"
+MANY, SEARCH, REFRESH = "many", "search", "refresh"
 TITLES = {
     MODERN: f"`get_account`, {MODERN}",
+    MANY: f"The same, from {CONNECTIONS} accounts",
     SEARCH: f"`search_prices`, {MODERN}",
     LEGACY: f"`get_account`, {LEGACY}",
     REFRESH: "Refresh with rotation",
@@ -35,7 +36,7 @@ class Entry(NamedTuple):
     def baseline(self):
         if self.work == REFRESH:
             return Entry(REFRESH, peers.TOOLKIT)
-        return Entry(MODERN if self.work == SEARCH else self.work, "sdk")
+        return Entry(MODERN if self.work in (MANY, SEARCH) else self.work, "sdk")
 
     def rivals(self):
         others = [] if self.work == REFRESH else ["fastmcp", "typescript"]
@@ -46,6 +47,7 @@ CASES = {
     "modern": Entry(MODERN, SQLITE),
     "legacy": Entry(LEGACY, SQLITE),
     "postgresql": Entry(MODERN, POSTGRESQL),
+    "accounts-postgresql": Entry(MANY, POSTGRESQL),
     "search": Entry(SEARCH, SQLITE),
     "search-postgresql": Entry(SEARCH, POSTGRESQL),
     "refresh": Entry(REFRESH, POSTGRESQL),
@@ -65,6 +67,8 @@ def contender(server, work, options):
         return lambda seconds: rounds.measure(server.process, server.refreshes(), seconds)
     if work == SEARCH:
         load = server.searches(catalogue.stock(server.installation, options))
+    elif work == MANY:
+        load = server.calls_of_many()
     else:
         load = server.account_calls(version=work)
     return lambda seconds: rounds.measure(server.process, load, seconds)
@@ -72,7 +76,7 @@ def contender(server, work, options):
 
 def main():
     parser = rounds.parser(__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=FLOORS, help="default: those with a target")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--peers", nargs="*", choices=peers.TITLES, default=peers.TITLES)
     catalogue.add_options(parser)
     options = parser.parse_args()

@@ -53,6 +53,12 @@ class Service:
     def account_calls(self, **options):
         return self.calls("get_account", f'"email":"{EMAIL}"', **options)
 
+    def calls_of_many(self):
+        """So that the calls of one turn have neither token nor account in common."""
+        browsers = [self.installation.signed_in(f"{number}.{EMAIL}") for number in range(load.CONNECTIONS)]
+        tokens = [self.app.connect(browser)["access_token"] for browser in browsers]
+        return load.tool_calls(self.app.resource, tokens, "get_account", f'.{EMAIL}"')
+
     def searches(self, queries, **options):
         """Of those queries that find something, so that every reply can be checked for products."""
         mcp = self.app.mcp(self.tokens)
