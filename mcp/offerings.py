@@ -14,7 +14,7 @@ from mcp.callers import Caller
 from mcp.jsonrpc import Json
 from mcp.schemas import resolved
 from mcp.signatures import Signature
-from oauth.prepared import Steps
+from oauth.prepared import Steps, within
 
 Gate = Callable[["Offering", Any], Steps[None]]
 """Called with what is asked for and the caller. It raises to refuse."""
@@ -45,14 +45,17 @@ class Offering:
     def behind_gate(
         self, caller: Caller, raw_arguments: Mapping[str, Any], work: Callable[[], Result]
     ) -> Steps[Result]:
+        speech, steps = speaking_to(caller, raw_arguments.get("lang")), self._gated(caller, work)
+        return steps if caller.language == settings.LANGUAGE_CODE else within(speech, steps)
+
+    def _gated(self, caller: Caller, work: Callable[[], Result]) -> Steps[Result]:
         """A call that is refused or fails, at the gate or after it, gets back what it took of the caller's limits."""
-        with speaking_to(caller, raw_arguments.get("lang")):
-            try:
-                yield from self.gate(self, caller)
-                return work()
-            except BaseException:
-                caller.give_back()
-                raise
+        try:
+            yield from self.gate(self, caller)
+            return work()
+        except BaseException:
+            caller.give_back()
+            raise
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

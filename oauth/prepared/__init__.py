@@ -2,6 +2,6 @@
 
 from oauth.prepared.lookups import Lookup
 from oauth.prepared.statements import Statement, moment
-from oauth.prepared.steps import Steps, alone, shared_row
+from oauth.prepared.steps import Steps, alone, shared_row, within
 
-__all__ = ["Lookup", "Statement", "Steps", "alone", "moment", "shared_row"]
+__all__ = ["Lookup", "Statement", "Steps", "alone", "moment", "shared_row", "within"]

@@ -8,8 +8,9 @@ from functools import partial
 import httpx
 import pytest
 from django.db import connection
+from django.utils import translation
 
-from mcp import Caller, crew, tool
+from mcp import Caller, crew, line, tool
 from mcp.endpoint import Endpoint
 from oauth.models import Connection
 from oauth.prepared import Statement
@@ -25,7 +26,7 @@ on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="It
 @tool(read_only=True)
 def whose(caller: Caller) -> dict[str, str]:
     """Say who is calling, and in which language."""
-    return {"email": caller.email, "language": caller.language}
+    return {"email": caller.email, "language": translation.get_language()}
 
 
 @pytest.fixture
@@ -91,6 +92,23 @@ def test_each_gets_its_own_account_and_a_disconnected_one_gets_none(serve_tools,
     for person, response in zip(people * 2, responses, strict=True):
         assert response.is_error or data(response) == {"email": person.email, "language": person.language}
     assert trips == [6, 4]
+
+
+def test_a_call_that_goes_on_in_another_thread_keeps_its_language(
+    clock, serve_tools, make_user, with_key, set_limits, monkeypatch
+):
+    perform = line.Call.perform
+    # They all live to the end, since a new thread may get the id of one that has ended.
+    threads = [ThreadPoolExecutor(1) for _ in range(6)]
+    unused = iter(threads)
+    monkeypatch.setattr(line.Call, "perform", lambda call: next(unused).submit(perform, call).result())
+    serve_tools(whose)
+    set_limits("free", day=1)
+    client = with_key(make_user(language="ro"))
+
+    assert client.call("whose")["language"] == "ro"
+    with translation.override("ro"):
+        assert translation.gettext("It starts anew at midnight.") in data(client.try_call("whose"))["message"]
 
 
 @pytest.mark.parametrize("limit", ["day", "minute"])
