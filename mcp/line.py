@@ -6,7 +6,7 @@ from contextvars import copy_context
 from typing import Any
 
 from oauth.prepared import Statement, Steps
-from oauth.prepared.statements import Values
+from oauth.prepared.statements import UNDONE, Values
 from oauth.prepared.steps import resume
 
 # It bounds how long one transaction holds its rows.
@@ -24,6 +24,9 @@ class Call:
 
     def perform(self) -> None:
         """Up to the next pause, or to the end."""
+        if self.answer is UNDONE and self.paused_at:
+            statement, values = self.paused_at
+            [self.answer] = statement.row_for_each([values])
         self.paused_at = None
         try:
             self.paused_at = self._context.run(resume, self._steps, self.answer)

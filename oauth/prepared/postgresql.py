@@ -9,10 +9,13 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import DatabaseError
 from psycopg import Connection, errors, pq
 from psycopg.adapt import PyFormat, Transformer
 
 MOST_STATEMENTS = 200
+
+_LIMIT_LOCK_WAIT = b"SELECT set_config('lock_timeout', '200ms', true)"
 
 
 class _Session:
@@ -47,8 +50,13 @@ class _Session:
 _thread = threading.local()
 
 
-def execute(connection: Connection[Any], sql: bytes, many: Sequence[Sequence[object]]) -> list[list[Any]]:
-    """The rows for each set of values. Several sets travel in one pipeline, which commits or fails as a whole."""
+def execute(
+    connection: Connection[Any], sql: bytes, many: Sequence[Sequence[object]], *, impatient: bool
+) -> list[list[Any]]:
+    """The rows for each set of values. Several sets travel in one pipeline, which commits or fails as a whole.
+
+    An impatient one fails rather than wait long for a locked row.
+    """
     line = connection.pgconn
     session: _Session | None = getattr(_thread, "session", None)
     if session is None or session.connection is not connection:
@@ -57,8 +65,16 @@ def execute(connection: Connection[Any], sql: bytes, many: Sequence[Sequence[obj
         _checked(line.exec_(b"BEGIN"), line)
     session.make_room()
     runs = [session.bind(sql, values) for values in many]
-    results = [line.exec_prepared(*runs[0])] if len(runs) == 1 else _in_pipeline(line, runs)
-    return [session.rows(_checked(result, line)) for result in results]
+    if not impatient:
+        results = [line.exec_prepared(*runs[0])] if len(runs) == 1 else _in_pipeline(line, runs)
+        return [session.rows(_checked(result, line)) for result in results]
+    limited, *results = _in_pipeline(line, [session.bind(_LIMIT_LOCK_WAIT, ()), *runs])
+    _checked(limited, line)
+    try:
+        return [session.rows(_checked(result, line)) for result in results]
+    except errors.LockNotAvailable as error:
+        # As it is, it would pass for an outage.
+        raise DatabaseError(error) from error
 
 
 def _in_pipeline(line: pq.abc.PGconn, runs: list[tuple[bytes, Any]]) -> list[pq.abc.PGresult]:

@@ -12,6 +12,9 @@ from oauth.outages import DATABASE_DOWN
 
 Values = dict[str, object]
 
+UNDONE = object()
+"""In place of a row: the others of the trip may be at fault, so these values have to be sent again by themselves."""
+
 _PARAMETER = re.compile(r"(?<!:):(\w+)")
 
 
@@ -32,7 +35,7 @@ class Statement:
         return rows[0] if rows else None
 
     def row_for_each(self, many: list[Values]) -> list[Any]:
-        """In one trip and one transaction. For each set of values: its first row, `None`, or its error."""
+        """In one trip and one transaction. For each set of values: its first row, `None`, its error or `UNDONE`."""
         keys = [tuple(values.values()) for values in many]
         try:
             if self._only_reads:
@@ -42,20 +45,21 @@ class Statement:
             else:
                 # In a fixed order, so that two workers cannot deadlock.
                 order = sorted(range(len(many)), key=keys.__getitem__)
-                written = dict(zip(order, self._run_all([many[place] for place in order]), strict=True))
+                # One locked row would hold up all the others.
+                rows = self._run_all([many[place] for place in order], impatient=keys[order[0]] != keys[order[-1]])
+                written = dict(zip(order, rows, strict=True))
                 found = [written[place] for place in range(len(many))]
         except Exception as error:
             if len(many) > 1 and isinstance(error, DatabaseError) and not isinstance(error, DATABASE_DOWN):
-                # All were undone, and only one may be at fault.
-                return [self.row_for_each([values])[0] for values in many]
+                return [UNDONE] * len(many)
             return [error] * len(many)
         return [rows[0] if rows else None for rows in found]
 
-    def _run_all(self, many: list[Values]) -> list[list[Any]]:
+    def _run_all(self, many: list[Values], *, impatient: bool = False) -> list[list[Any]]:
         database = connections["default"]
         was_connected = database.connection is not None
         try:
-            return self._run(database, many)
+            return self._run(database, many, impatient)
         except DATABASE_DOWN:
             if database.in_atomic_block:
                 raise
@@ -63,9 +67,9 @@ class Statement:
             database.close()
             if not (self._only_reads and was_connected):
                 raise
-        return self._run(database, many)
+        return self._run(database, many, impatient)
 
-    def _run(self, database: BaseDatabaseWrapper, many: list[Values]) -> list[list[Any]]:
+    def _run(self, database: BaseDatabaseWrapper, many: list[Values], impatient: bool) -> list[list[Any]]:
         database.close_if_health_check_failed()
         if database.connection is None:
             database.ensure_connection()
@@ -74,7 +78,7 @@ class Statement:
                 with nullcontext() if self._only_reads or len(many) == 1 else transaction.atomic():
                     return [list(database.connection.execute(self._for_sqlite, values)) for values in many]
             in_order = [[values[name] for name in self._names] for values in many]
-            return list(_postgresql().execute(database.connection, self._for_postgresql, in_order))
+            return list(_postgresql().execute(database.connection, self._for_postgresql, in_order, impatient=impatient))
 
 
 @cache

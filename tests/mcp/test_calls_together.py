@@ -7,7 +7,7 @@ from functools import partial
 
 import httpx
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import translation
 
 from mcp import Caller, crew, line, tool
@@ -147,6 +147,28 @@ def test_an_account_that_vanishes_before_it_is_counted_fails_no_other_call(
 
     assert [response.json()["result"]["isError"] for response in responses] == [False, True, False]
     assert list(Usage.objects.values_list("day_calls", flat=True)) == [1, 1]
+
+
+@on_postgresql
+def test_an_account_whose_count_is_locked_holds_up_no_other(clock, serve_tools, make_user, with_key, together):
+    serve_tools(whose)
+    people = [make_user() for _ in range(3)]
+    before, locked, after = map(with_key, people)
+    locked.call("whose")
+    answered = threading.Semaphore(0)
+
+    def call(client):
+        result = client.call("whose")
+        answered.release()
+        return result["email"]
+
+    with ThreadPoolExecutor(1) as thread:
+        with transaction.atomic():
+            Usage.objects.select_for_update().get()
+            emails = thread.submit(together, [partial(call, client) for client in (before, locked, after)])
+            assert [answered.acquire(timeout=10) for _ in range(2)] == [True, True]
+        assert emails.result() == [person.email for person in people]
+    assert list(Usage.objects.order_by("user").values_list("day_calls", flat=True)) == [1, 2, 1]
 
 
 @pytest.mark.parametrize("group_outlasts_the_turn", [False, True])
