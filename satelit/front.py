@@ -76,9 +76,16 @@ class Front:
             await self._mcp.serve(endpoints.by_path, headers, scope, receive, send)
         elif path in ("/healthz", "/readyz"):
             scope["route"] = path
-            await asgi.send_reply(send, health.ALIVE if path == "/healthz" else await self._probe.run(health.readiness))
+            await asgi.send_reply(send, health.ALIVE if path == "/healthz" else await self._readiness())
         else:
             await self._serve_by_django(headers, scope, receive, send)
+
+    async def _readiness(self) -> Reply:
+        """A database that hangs keeps its connections open, so only a deadline tells."""
+        try:
+            return await asyncio.wait_for(self._probe.run(health.readiness), health.PATIENCE)
+        except TimeoutError:
+            return health.DOWN
 
     async def _serve_by_django(self, headers: dict[str, str], scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] == "/metrics":

@@ -9,6 +9,8 @@ from oauth.prepared import Statement
 from satelit import schedule
 
 ALIVE = Reply(200, b'{"status":"ok"}')
+DOWN = Reply(503, b'{"database":"down"}', dict(RETRY_AFTER))
+PATIENCE = 5
 
 _PROBE = Statement("SELECT 1 FROM oauth_signingkey LIMIT 1")
 
@@ -20,5 +22,5 @@ def readiness() -> Reply:
         scheduler = "running" if schedule.is_running() else "stopped"
     except (DatabaseError, InterfaceError):
         connections["default"].close()
-        return Reply(503, b'{"database":"down"}', dict(RETRY_AFTER))
+        return DOWN
     return Reply(200, orjson.dumps({"database": "ok", "scheduler": scheduler}))

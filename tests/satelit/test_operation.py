@@ -1,6 +1,7 @@
 import json
 import logging
 import re
+import threading
 from datetime import timedelta
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ from django.db import OperationalError
 
 from mcp import Caller, tool
 from satelit import schedule
-from satelit.operation import logs
+from satelit.operation import health, logs
 from tests.support import scratch
 from tests.support.app import App
 from tests.support.browser import PASSWORD, Browser
@@ -44,6 +45,17 @@ def test_health_is_answered_whatever_the_host_and_readiness_reports_the_schedule
     assert ask("/readyz") == {"database": "ok", "scheduler": "running"}
     clock.shift(timedelta(minutes=2))
     assert ask("/readyz") == {"database": "ok", "scheduler": "stopped"}
+
+
+def test_a_database_that_hangs_is_reported_as_down_until_it_answers(url, monkeypatch):
+    answers = threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(health, "PATIENCE", 0.1)
+        patch.setattr(health._PROBE, "rows", lambda: answers.wait(20))
+        response = httpx.get(f"{url}/readyz", timeout=30, verify=False)
+    answers.set()
+    assert (response.status_code, response.headers.get("retry-after")) == (503, "5")
+    assert httpx.get(f"{url}/readyz", timeout=30, verify=False).status_code == 200
 
 
 def test_what_a_request_logs_carries_its_id_and_no_credential(serve_tools, mcp, tokens, lines):
