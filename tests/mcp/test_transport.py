@@ -138,6 +138,14 @@ def test_checks_run_in_order(post):
     assert failure(post(protected)) == (400, -32020)
 
 
+@pytest.mark.parametrize("varied_comes_first", [False, True])
+def test_a_key_in_another_case_reaches_no_other_tool(mcp, user, varied_comes_first):
+    keys = [("name", "get_account"), ("Name", "list_watches"), ("NAME", "list_watches")]
+    result = mcp.result("tools/call", dict(reversed(keys) if varied_comes_first else keys))
+    assert result["structuredContent"]["email"] == user.email
+    assert failure(mcp.send("tools/call", {"Name": "get_account"})) == (200, -32602)
+
+
 def test_a_repeated_routing_header_matches_nothing(stranger):
     message = PING | {"method": "tools/call", "params": {"name": "get_account", "_meta": {VERSION_KEY: MODERN}}}
     headers = [("MCP-Protocol-Version", MODERN), ("Mcp-Method", "tools/call")]

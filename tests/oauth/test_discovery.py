@@ -3,6 +3,8 @@ import pytest
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
 from authlib.oidc.discovery import OpenIDProviderMetadata
 
+from satelit.asgi import application
+
 RESOURCE = "/.well-known/oauth-protected-resource"
 SERVER = "/.well-known/oauth-authorization-server"
 MACHINE_PATHS = [RESOURCE, f"{RESOURCE}/mcp", SERVER, "/.well-known/openid-configuration"]
@@ -70,6 +72,19 @@ def test_machine_endpoints_never_redirect_and_always_speak_cors(http, path):
         assert plain.headers["access-control-allow-origin"] == "*"
         assert not {"access-control-allow-credentials", "set-cookie"} & set(plain.headers)
     assert "MCP-Protocol-Version" in plain.headers["access-control-allow-headers"]
+
+
+def test_machine_endpoints_send_the_security_headers_without_the_middleware_of_pages(http, settings, monkeypatch):
+    settings.SECURE_HSTS_SECONDS = 60
+    monkeypatch.setattr(application, "_scheme", "https")
+    headers = http.get("/api/oauth/jwks").headers
+    assert (headers["strict-transport-security"], headers["x-content-type-options"]) == ("max-age=60", "nosniff")
+
+
+def test_a_fault_at_a_machine_endpoint_shows_nothing_of_itself(http, monkeypatch):
+    monkeypatch.setattr("oauth.keys.published", lambda: 1 / 0)
+    response = http.get("/api/oauth/jwks")
+    assert (response.status_code, response.json()) == (500, {"error": "server_error"})
 
 
 def test_what_makes_hosted_assistants_use_their_documents_is_advertised(http):
