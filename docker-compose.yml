@@ -68,7 +68,7 @@ services:
   postgres:
     <<: *service
     image: postgres:17
-    # A server process holds up to 40.
+    # A server process holds up to 53.
     command: postgres -c max_connections=400
     environment:
       POSTGRES_USER: satelit

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from satelit import front
+from satelit import front, machine_views
 from satelit.management.commands.serve import SHUTDOWN_SECONDS
 from tests.deployment.stack import answers, compose_config, seconds
 from tests.support.installation import ROOT
@@ -38,8 +38,9 @@ def test_running_requests_can_end_within_the_grace(services):
 def test_postgresql_has_a_connection_for_every_thread_of_as_many_workers_as_the_example_allows(services):
     workers = int(re.search(r"at most (\d+)", (ROOT / ".env.example").read_text())[1])
     allowed = int(services["postgres"]["command"][-1].removeprefix("max_connections="))
-    background, celery_and_commands = 4, 30
-    assert workers * (front.PAGE_THREADS + front.CALL_THREADS + background) + celery_and_commands <= allowed
+    probe_and_background, celery_and_commands = 5, 30
+    threads = front.PAGE_THREADS + front.CALL_THREADS + machine_views.THREADS + probe_and_background
+    assert workers * threads + celery_and_commands <= allowed
 
 
 def test_a_build_is_given_all_that_the_package_needs_and_nothing_else():
