@@ -41,6 +41,9 @@ def machine_endpoint(*methods: str) -> Callable[[View], View]:
             log.error("The database is unavailable: %s", error)
             connections["default"].close()
             return _error("temporarily_unavailable", "Try again shortly.", 503, RETRY_AFTER)
+        except Exception:
+            log.exception("An OAuth request failed")
+            return _error("server_error", "The request failed on the server.", 500, {})
 
     def decorate(view: View) -> View:
         @csrf_exempt

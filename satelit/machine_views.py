@@ -1,11 +1,10 @@
 """OAuth's endpoints for programs, without the middleware of pages. They have no session, language or form to guard."""
 
-import logging
 from functools import lru_cache
 from io import BytesIO
 
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.middleware.security import SecurityMiddleware
 from django.urls import Resolver404, ResolverMatch, resolve
 
@@ -13,8 +12,6 @@ from mcp.asgi import Scope, Send
 from mcp.crew import Crew
 from oauth.clients import fetching
 from satelit.middleware import route_of
-
-log = logging.getLogger(__name__)
 
 # Some stay free while the others wait for clients' keys.
 THREADS = fetching.AT_ONCE + 4
@@ -40,8 +37,4 @@ async def serve(crew: Crew, view: ResolverMatch, scope: Scope, body: bytes, send
 
 
 def _respond(view: ResolverMatch, request: ASGIRequest) -> HttpResponse:
-    try:
-        return SecurityMiddleware(lambda request: view.func(request, **view.kwargs))(request)  # type: ignore[return-value]
-    except Exception:
-        log.exception("An OAuth request failed")
-        return JsonResponse({"error": "server_error"}, status=500)
+    return SecurityMiddleware(lambda request: view.func(request, **view.kwargs))(request)  # type: ignore[return-value]

@@ -84,7 +84,9 @@ def test_machine_endpoints_send_the_security_headers_without_the_middleware_of_p
 def test_a_fault_at_a_machine_endpoint_shows_nothing_of_itself(http, monkeypatch):
     monkeypatch.setattr("oauth.keys.published", lambda: 1 / 0)
     response = http.get("/api/oauth/jwks")
-    assert (response.status_code, response.json()) == (500, {"error": "server_error"})
+    assert (response.status_code, response.json()["error"]) == (500, "server_error")
+    assert "division" not in response.text
+    assert (response.headers["cache-control"], response.headers["access-control-allow-origin"]) == ("no-store", "*")
 
 
 def test_what_makes_hosted_assistants_use_their_documents_is_advertised(http):
