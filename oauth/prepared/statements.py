@@ -13,7 +13,7 @@ from oauth.outages import DATABASE_DOWN
 Values = dict[str, object]
 
 UNDONE = object()
-"""In place of a row: the others of the trip may be at fault, so these values have to be sent again by themselves."""
+"""In place of a row: others on the trip may be why there is none, so these values have to go again alone."""
 
 _PARAMETER = re.compile(r"(?<!:):(\w+)")
 
@@ -35,25 +35,27 @@ class Statement:
         return rows[0] if rows else None
 
     def row_for_each(self, many: list[Values]) -> list[Any]:
-        """In one trip and one transaction. For each set of values: its first row, `None`, its error or `UNDONE`."""
+        """In one trip and one transaction. For each set of values: its first row, `None`, its error or `UNDONE`.
+
+        Equal sets are sent once, with their number as `:times`. A write has to do all of them, or return no row.
+        """
         keys = [tuple(values.values()) for values in many]
+        # In a fixed order, so that two workers cannot deadlock.
+        distinct = dict(sorted(dict(zip(keys, many, strict=True)).items()))
+        counted = [values | {"times": keys.count(key)} for key, values in distinct.items()]
         try:
-            if self._only_reads:
-                distinct = dict(zip(keys, many, strict=True))
-                read = dict(zip(distinct, self._run_all(list(distinct.values())), strict=True))
-                found = [read[key] for key in keys]
-            else:
-                # In a fixed order, so that two workers cannot deadlock.
-                order = sorted(range(len(many)), key=keys.__getitem__)
-                # One locked row would hold up all the others.
-                rows = self._run_all([many[place] for place in order], impatient=keys[order[0]] != keys[order[-1]])
-                written = dict(zip(order, rows, strict=True))
-                found = [written[place] for place in range(len(many))]
+            # One locked row would hold up all the others.
+            found = self._run_all(counted, impatient=len(counted) > 1 and not self._only_reads)
         except Exception as error:
-            if len(many) > 1 and isinstance(error, DatabaseError) and not isinstance(error, DATABASE_DOWN):
-                return [UNDONE] * len(many)
-            return [error] * len(many)
-        return [rows[0] if rows else None for rows in found]
+            may_be_others = (
+                len(counted) > 1 and isinstance(error, DatabaseError) and not isinstance(error, DATABASE_DOWN)
+            )
+            return [UNDONE if may_be_others else error] * len(many)
+        answers = {}
+        for key, values, rows in zip(distinct, counted, found, strict=True):
+            fewer_might_fit = values["times"] != 1 and not self._only_reads
+            answers[key] = next(iter(rows), UNDONE if fewer_might_fit else None)
+        return [answers[key] for key in keys]
 
     def _run_all(self, many: list[Values], *, impatient: bool = False) -> list[list[Any]]:
         database = connections["default"]

@@ -10,15 +10,18 @@ from satelit.plans.limits import DAY, LIMITS, MINUTE, Limit
 from satelit.plans.terms import Terms
 
 # A call that reaches the database late counts in the newer minute; it never winds the minute back.
+# An account's parallel calls are counted `:times` at once, unless a limit falls among them.
 _SPEND_SQL = """
     INSERT INTO plans_usage AS usage (user_id, day, day_calls, minute, minute_calls, last_call_counted)
-    VALUES (:user_id, :day, CASE WHEN :day_limit > 0 THEN 1 ELSE 0 END, :minute, 1, :day_limit > 0)
+    SELECT :user_id, :day, CASE WHEN :day_limit > 0 THEN :times ELSE 0 END, :minute, :times, :day_limit > 0
+    WHERE :times <= :minute_limit AND (:day_limit = 0 OR :times <= :day_limit)
     ON CONFLICT (user_id, day) DO UPDATE SET
         minute = CASE WHEN excluded.minute > usage.minute THEN excluded.minute ELSE usage.minute END,
-        minute_calls = CASE WHEN excluded.minute > usage.minute THEN 1 ELSE usage.minute_calls + 1 END,
-        day_calls = usage.day_calls + CASE WHEN usage.day_calls < :day_limit THEN 1 ELSE 0 END,
+        minute_calls = CASE WHEN excluded.minute > usage.minute THEN 0 ELSE usage.minute_calls END + :times,
+        day_calls = usage.day_calls + CASE WHEN usage.day_calls < :day_limit THEN :times ELSE 0 END,
         last_call_counted = usage.day_calls < :day_limit
-    WHERE excluded.minute > usage.minute OR usage.minute_calls < :minute_limit
+    WHERE (excluded.minute > usage.minute OR usage.minute_calls + :times <= :minute_limit)
+        AND (usage.day_calls >= :day_limit OR usage.day_calls + :times <= :day_limit)
     RETURNING last_call_counted, minute_calls, day_calls
 """
 _SPEND = Statement(_SPEND_SQL)
@@ -57,13 +60,8 @@ def used_today(user_id: int, minute: Window) -> dict[str, int]:
 
 
 def _spend(statement: Statement, user_id: int, plan: Terms, minute: Window, day_limit: int) -> Steps[Any]:
-    minute_limit = plan.ceiling(MINUTE)
-    if minute_limit == 0:
-        return None
-    whose = _whose(user_id, minute)
-    return (
-        yield from shared_row(statement, **whose, minute=minute.start, minute_limit=minute_limit, day_limit=day_limit)
-    )
+    whose, minute_limit = _whose(user_id, minute), plan.ceiling(MINUTE)
+    return shared_row(statement, **whose, minute=minute.start, minute_limit=minute_limit, day_limit=day_limit)
 
 
 def _whose(user_id: int, minute: Window) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """Calls that arrive together share their trips to the database, and nothing else."""
 
+import asyncio
 import json
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,16 +11,23 @@ import httpx
 import pytest
 from django.db import connection, transaction
 from django.utils import translation
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from mcp import Caller, crew, line, tool
 from mcp.endpoint import Endpoint
+from oauth import counters
 from oauth.models import Connection
-from oauth.prepared import Statement
+from oauth.prepared import Statement, alone
 from satelit.accounts import api_keys
 from satelit.asgi import application
+from satelit.plans import allowances
 from satelit.plans.models import Usage
+from satelit.plans.terms import Terms
 from satelit.plans.tools import get_account
 from tests.support.mcp_client import McpClient
+
+ONE_THREAD = crew.Crew(size=1)
 
 on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs a database server.")
 
@@ -126,10 +135,35 @@ def test_a_limit_that_ends_within_a_group_is_exact(
     assert sorted(Usage.objects.values_list("day_calls", flat=True)) == [2, 3]
 
 
-def test_each_call_of_a_group_is_told_its_own_count(clock, user, with_key, together):
-    client = with_key(user)
-    responses = together([partial(client.try_call, get_account.name)] * 5)
-    assert sorted(data(response)["used"]["minute"] for response in responses) == [1, 2, 3, 4, 5]
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(
+    minute_limit=st.integers(0, 8),
+    day_limit=st.integers(0, 8),
+    groups=st.lists(st.tuples(st.integers(0, 2), st.integers(1, 5)), min_size=1, max_size=5),
+)
+def test_a_group_is_counted_as_its_calls_would_be_one_by_one(make_user, minute_limit, day_limit, groups):
+    plan, midnight = Terms("any", "Any", 0, {"minute": minute_limit, "day": day_limit}), counters.today().start
+
+    async def in_groups(user_id):
+        refusals = []
+        for minute, size in minutes:
+            calls = [allowances.spend_call(user_id, plan, minute) for _ in range(size)]
+            refusals.append(Counter(await asyncio.gather(*map(ONE_THREAD.run_steps, calls))))
+        return refusals
+
+    minutes = [(counters.Window(midnight + 60 * nth, midnight + 60 * (nth + 1)), size) for nth, size in groups]
+    grouped, single = make_user(), make_user()
+    one_by_one = [
+        Counter(alone(allowances.spend_call(single.pk, plan, minute)) for _ in range(size)) for minute, size in minutes
+    ]
+    assert asyncio.run(in_groups(grouped.pk)) == one_by_one
+    usage = Usage.objects.values_list("minute", "minute_calls", "day_calls")
+    assert list(usage.filter(user=grouped)) == list(usage.filter(user=single))
+
+
+def test_the_calls_of_a_group_are_told_a_count_that_includes_them_all(clock, user, with_key, together, trips):
+    responses = together([partial(with_key(user).try_call, get_account.name)] * 5)
+    assert [data(response)["used"]["minute"] for response in responses] == [5] * 5
 
 
 def test_an_account_that_vanishes_before_it_is_counted_fails_no_other_call(
