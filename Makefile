@@ -10,7 +10,7 @@ PEERS_VENV = .venv-peers
 PEERS = tests/bench/peers
 PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-browser test-interop test-packaging test-races test-faults test-deployment bench lint translations lock
+.PHONY: run clients test test-browser test-interop test-packaging test-races test-faults test-deployment bench lint translations lock
 
 run: $(VENV)/.installed .env
 	@$(BIN)/satelit demo
@@ -18,7 +18,7 @@ run: $(VENV)/.installed .env
 
 # On SQLite, or on the PostgreSQL server that DATABASE_URL names. Tests wait half their time, so two share a core.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses 4
+	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 # In turn, these also need Chromium, Node and git.
 test-browser test-interop test-packaging: test-%: $(VENV)/.installed-dev
@@ -33,8 +33,9 @@ test-races test-faults: test-%: $(VENV)/.installed-dev
 test-deployment: $(VENV)/.installed-dev
 	$(BIN)/pytest -m deployment tests/deployment
 
-test-interop test-packaging: $(SDK_VENV)/.installed
-test-interop: $(CLIENTS)/node_modules/.installed
+clients: $(SDK_VENV)/.installed $(CLIENTS)/node_modules/.installed
+test-interop: clients
+test-packaging: $(SDK_VENV)/.installed
 
 # Needs Linux, wrk, Node and, for some cases, DATABASE_URL. `make bench OPTIONS=--help` lists the choices.
 bench: $(VENV)/.installed-dev $(PEERS_VENV)/.installed $(PEERS)/node_modules/.installed

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -212,9 +213,7 @@ def test_slow_calls_hold_up_none_of_their_group(
     all_running = threading.Barrier(4, timeout=20)
     if group_outlasts_the_turn:
         row_for_each = Statement.row_for_each
-        monkeypatch.setattr(
-            Statement, "row_for_each", lambda *both: threading.Event().wait(0.05) or row_for_each(*both)
-        )
+        monkeypatch.setattr(Statement, "row_for_each", lambda *both: time.sleep(0.05) or row_for_each(*both))
 
     @tool(read_only=True)
     def meet(caller: Caller) -> int:
@@ -241,8 +240,7 @@ def test_a_call_waits_out_a_system_that_has_no_thread_to_give(user, with_key, mo
 
 
 @on_postgresql
-def test_threads_whose_connections_were_ended_serve_as_before(app, tokens, mcp, together, monkeypatch):
-    monkeypatch.setattr(crew, "LONG_REST", 0)
+def test_threads_whose_connections_were_ended_serve_as_before(app, tokens, mcp, together):
     calls = [partial(mcp.try_call, get_account.name)] * 4
     together(calls)
     with connection.cursor() as cursor:
@@ -250,6 +248,7 @@ def test_threads_whose_connections_were_ended_serve_as_before(app, tokens, mcp, 
             SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
             WHERE datname = current_database() AND pid <> pg_backend_pid()
         """)
+    time.sleep(crew.LONG_REST)
     assert app.http.get(app.authorize_url()).status_code == 302
     assert app.http.get("/api/oauth/jwks").status_code == 200
     assert [response.status_code for response in together(calls)] == [200] * 4
