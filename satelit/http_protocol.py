@@ -17,7 +17,6 @@ class BoundedHttp(HttpToolsProtocol):
     _bytes_outside_body = 0
     """Of a head, or of the trailers behind a chunked body."""
     _in_body = False
-    _offers_upgrade = False
     _head_timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -60,8 +59,7 @@ class BoundedHttp(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if len(self.url) + sum(len(name) + len(value) for name, value in self.headers) > HEAD_BYTES:
             raise ValueError("The head is too large.")  # The parser turns it into a 400.
-        self._offers_upgrade = self.parser.should_upgrade()
-        if self._offers_upgrade:
+        if self.parser.should_upgrade():
             if self.parser.get_method() == b"CONNECT":
                 raise ValueError("This is no proxy.")
             return
@@ -77,7 +75,7 @@ class BoundedHttp(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if self._offers_upgrade:
+        if self.parser.should_upgrade():
             return
         self._bytes_outside_body, self._in_body = 0, False
         self._stop_timer()
@@ -112,7 +110,7 @@ class BoundedHttp(HttpToolsProtocol):
 
 
 class _OneWrite:
-    """Lets a reply's head wait for a body that follows at once. A write of its own costs a fifteenth of a call."""
+    """Lets a reply's head wait for a body that follows at once. A write of its own adds about 4 % to a call."""
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport, self._loop = transport, loop

@@ -62,17 +62,21 @@ class OwnerAdmin(LongListAdmin):
         self.model.objects.filter(pk__in=keys).delete()
 
     def _dependents(self, keys: list[int], on_delete: object) -> Iterator[tuple[str, QuerySet[Any]]]:
-        for relation in get_candidate_relations_to_delete(self.opts):
-            field: Any = relation.remote_field
+        for field, rows in _pointing_at(self.model, keys):
             if field.remote_field.on_delete is on_delete:
-                yield field.name, field.model._base_manager.filter(**{f"{field.name}__in": keys}).order_by()
+                yield field.name, rows
+
+
+def _pointing_at(model: type[models.Model], targets: Any) -> Iterator[tuple[Any, QuerySet[Any]]]:
+    """Each field that refers to the model, with the rows in which it refers to one of `targets`."""
+    for relation in get_candidate_relations_to_delete(model._meta):
+        field: Any = relation.remote_field
+        yield field, field.model._base_manager.filter(**{f"{field.name}__in": targets}).order_by()
 
 
 def _protectors(doomed: QuerySet[Any], seen: tuple[type[models.Model], ...] = ()) -> Iterator[models.Model]:
     """Of these rows, and of all that would go with them. Met only while deleting, one would stop that halfway."""
-    for relation in get_candidate_relations_to_delete(doomed.model._meta):
-        field: Any = relation.remote_field
-        rows = field.model._base_manager.filter(**{f"{field.name}__in": doomed}).order_by()
+    for field, rows in _pointing_at(doomed.model, doomed):
         if field.remote_field.on_delete in (models.PROTECT, models.RESTRICT):
             yield from rows[:MOST_AT_ONCE]
         elif field.remote_field.on_delete is models.CASCADE and field.model not in seen:

@@ -65,14 +65,14 @@ def execute(
         _checked(line.exec_(b"BEGIN"), line)
     session.make_room()
     runs = [session.bind(sql, values) for values in many]
-    if not impatient:
-        results = [line.exec_prepared(*runs[0])] if len(runs) == 1 else _in_pipeline(line, runs)
-        return [session.rows(_checked(result, line)) for result in results]
-    limited, *results = _in_pipeline(line, [session.bind(_LIMIT_LOCK_WAIT, ()), *runs])
-    _checked(limited, line)
+    if impatient:
+        runs.insert(0, session.bind(_LIMIT_LOCK_WAIT, ()))
+    results = [line.exec_prepared(*runs[0])] if len(runs) == 1 else _in_pipeline(line, runs)
     try:
-        return [session.rows(_checked(result, line)) for result in results]
+        return [session.rows(_checked(result, line)) for result in results][-len(many) :]
     except errors.LockNotAvailable as error:
+        if not impatient:
+            raise
         # As it is, it would pass for an outage.
         raise DatabaseError(error) from error
 
