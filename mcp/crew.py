@@ -88,7 +88,8 @@ class Crew:
             self._ended = None
             if is_crowded:
                 # More threads would not shorten a group's wait.
-                self._adapt(working=(process_time() - spent + self._seconds_in_groups) / (monotonic() - began))
+                worked = process_time() - spent + self._seconds_in_groups
+                self._adapt(working=worked / max(monotonic() - began, 1e-6))
             if self._line and not self._will_look:
                 self._will_look = True
                 self._loop.call_later(PATIENCE, self._look_again)
