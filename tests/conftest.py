@@ -10,7 +10,7 @@ import hypothesis
 import pytest
 import time_machine
 import uvicorn
-from django.conf import settings
+from django.conf import LazySettings, settings
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -45,6 +45,22 @@ def pytest_collection_modifyitems(items):
     if mistaken := [item.nodeid for item in items if {"db", "transactional_db"} & {*item.fixturenames}]:
         raise pytest.UsageError(f"{mistaken[0]}: pytest-django's fixtures would swap the running service's database.")
     items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_strangers.py", "tests/upgrade/")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _settings_change_in_one_step():
+    """Django empties the settings object before it fills it again, and the server's thread may read it in between."""
+    usual = LazySettings.__setattr__
+
+    def set_attribute(self, name, value):
+        if name == "_wrapped":
+            object.__setattr__(self, "__dict__", {name: value})
+        else:
+            usual(self, name, value)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LazySettings, "__setattr__", set_attribute)
+        yield
 
 
 @pytest.fixture(scope="session")
