@@ -1,4 +1,4 @@
-"""The token endpoint: authenticate the client, check its DPoP proof, then run one grant in one transaction."""
+"""The token endpoint: authenticate the client, check its DPoP proof, then run one grant."""
 
 from contextlib import nullcontext
 from typing import Any

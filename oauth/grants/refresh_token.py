@@ -16,13 +16,14 @@ from oauth.tokens.refresh_tokens import Status
 class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
     request: Request
     status: Status
+    hash_as_read: str
     resource: resources.Resource
 
     def authenticate_refresh_token(self, refresh_token: str) -> Connection:
         connection = refresh_tokens.connection_of(refresh_token, self.client)
         if connection is None:
             raise invalid_grant("The refresh token is unknown, or another client's.")
-        self.status = refresh_tokens.status(connection, refresh_token)
+        self.status, self.hash_as_read = refresh_tokens.status(connection, refresh_token), connection.refresh_hash
         if self.status is Status.NEVER_ISSUED:
             raise invalid_grant("The refresh token was never issued.")
         if connection.client_authenticated and self.request.auth_method == "none":
@@ -53,6 +54,14 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         self.resource = usable_resource(refresh_token)
         return refresh_token.user
 
+    def create_token_response(self) -> Any:
+        """No row is locked. Of parallel refreshes one is stored, and the others are judged again after it."""
+        try:
+            return super().create_token_response()
+        except refresh_tokens.ChangedMeanwhile:
+            self.validate_token_request()
+            return self.create_token_response()
+
     def issue_token(self, user: Any, refresh_token: Connection) -> dict[str, Any]:
         connection, presented = refresh_token, self.request.form["refresh_token"]
         if connection.client_authenticated:
@@ -68,7 +77,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         return token | {"refresh_token": following}
 
     def save_token(self, token: dict[str, Any]) -> None:
-        refresh_tokens.store(self.request.refresh_token)
+        refresh_tokens.store(self.request.refresh_token, self.hash_as_read)
 
     def revoke_old_credential(self, refresh_token: Connection) -> None:
         """`save_token` has already replaced the old token's hash."""

@@ -34,7 +34,9 @@ class Grant:
 
 GRANTS = (
     Grant(CodeGrant, [RequiredS256()], is_attempt=lambda error: False),
-    Grant(RefreshGrant, is_attempt=lambda error: isinstance(error, AccountSuspended | ProofError)),
+    Grant(
+        RefreshGrant, is_attempt=lambda error: isinstance(error, AccountSuspended | ProofError), needs_transaction=False
+    ),
     Grant(ClientCredentialsGrant, needs_transaction=False),
     Grant(
         DeviceGrant, is_on=lambda: settings.DEVICE_FLOW, is_attempt=lambda error: not isinstance(error, POLL_ANSWERS)

@@ -21,13 +21,18 @@ from plumbing.db.statements import Statement, db_datetime
 # Marks a token that was issued while its connection was bound to a DPoP key.
 _BOUND = "~dpop"
 
-_LOCKED = Lookup(Connection, "id", lock=True, related="user")
+_CONNECTION = Lookup(Connection, "id", related="user")
 _STORE = Statement("""
     UPDATE oauth_connection
     SET refresh_hash = :refresh_hash, rotation_salt = :rotation_salt, rotated_at = :rotated_at, last_used_at = :now,
         key_thumbprint = :key_thumbprint
-    WHERE id = :id
+    WHERE id = :id AND refresh_hash = :hash_as_read AND ended_at IS NULL
+    RETURNING 1
 """)
+
+
+class ChangedMeanwhile(Exception):
+    """Since the connection was read, another request has rotated its token or ended it."""
 
 
 class Status(Enum):
@@ -38,24 +43,27 @@ class Status(Enum):
 
 
 def connection_of(unverified: str, client: Client) -> Connection | None:
-    """The connection that the token names, if it is this client's. Its row stays locked until the commit."""
+    """The connection that the token names, if it is this client's."""
     try:
-        connection = _LOCKED.first(UUID(unverified.partition("_")[0]).hex)
+        connection = _CONNECTION.first(UUID(unverified.partition("_")[0]).hex)
     except ValueError:
         return None
     return connection if connection and connection.check_client(client) else None
 
 
-def store(connection: Connection) -> None:
+def store(connection: Connection, hash_as_read: str) -> None:
     """Save the connection's refresh token state, and mark the connection as used now."""
-    _STORE.rows(
+    is_stored = _STORE.rows(
         id=connection.id.hex,
+        hash_as_read=hash_as_read,
         refresh_hash=connection.refresh_hash,
         rotation_salt=connection.rotation_salt,
         rotated_at=connection.rotated_at and db_datetime(connection.rotated_at),
         key_thumbprint=connection.key_thumbprint,
         now=db_datetime(timezone.now()),
     )
+    if not is_stored:
+        raise ChangedMeanwhile
 
 
 def first(connection: Connection) -> str:

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 from django.db import connections
 from django.db.models import Model
 
-from plumbing.db.statements import Statement, is_sqlite
+from plumbing.db.statements import Statement
 
 Row = TypeVar("Row", bound=Model)
 
@@ -13,11 +13,11 @@ Row = TypeVar("Row", bound=Model)
 class Lookup(Generic[Row]):
     """`Model.objects.filter(column=value).first()`, without building the query anew each time.
 
-    `lock` stands for `select_for_update` of the model's own row, and `related` for `select_related` of one foreign key.
+    `related` stands for `select_related` of one foreign key.
     """
 
-    def __init__(self, model: type[Row], column: str, *, lock: bool = False, related: str | None = None) -> None:
-        self._model, self._column, self._lock, self._related = model, column, lock, related
+    def __init__(self, model: type[Row], column: str, *, related: str | None = None) -> None:
+        self._model, self._column, self._related = model, column, related
 
     def first(self, value: object) -> Row | None:
         statement, own, other = self._compiled
@@ -37,9 +37,7 @@ class Lookup(Generic[Row]):
             other = _Table(key.related_model)
             on = f"{other.name}.{key.target_field.column} = {own.name}.{key.column}"
             source = f"{own.columns}, {other.columns} FROM {own.name} JOIN {other.name} ON {on}"
-        # On SQLite a transaction has the only lock already.
-        lock = f" FOR UPDATE OF {own.name}" if self._lock and not is_sqlite() else ""
-        return Statement(f"SELECT {source} WHERE {own.name}.{self._column} = :value{lock}"), own, other
+        return Statement(f"SELECT {source} WHERE {own.name}.{self._column} = :value"), own, other
 
 
 class _Table:

@@ -1,8 +1,10 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from oauth import resources
+from oauth.models import Connection
 from satelit.accounts.models import User
 from tests.support.app import App, error_of
 
@@ -52,6 +54,38 @@ def test_a_token_two_generations_old_has_no_grace(app, tokens):
     third = refreshed(app, refreshed(app, tokens))
     assert error_of(app.refresh(tokens["refresh_token"])) == INVALID_GRANT
     assert not app.works_with(third)
+
+
+@pytest.fixture
+def during_the_next_refresh(app, monkeypatch):
+    """Takes a function, which runs once that refresh has read its connection and before it stores the new token."""
+    waiting = []
+
+    def may_use(user):
+        if waiting:
+            waiting.pop()()
+        return True
+
+    monkeypatch.setitem(resources.by_url, app.resource, replace(resources.by_url[app.resource], may_use=may_use))
+    return waiting.append
+
+
+def test_a_refresh_that_another_overtakes_gets_the_same_successor(app, tokens, during_the_next_refresh):
+    overtaking = []
+    during_the_next_refresh(lambda: overtaking.append(refreshed(app, tokens)))
+    assert refreshed(app, tokens)["refresh_token"] == overtaking[0]["refresh_token"]
+    assert app.works_with(refreshed(app, overtaking[0]))
+
+
+def test_a_refresh_that_two_others_overtake_is_reuse(app, tokens, during_the_next_refresh):
+    during_the_next_refresh(lambda: refreshed(app, refreshed(app, tokens)))
+    assert error_of(app.refresh(tokens["refresh_token"])) == INVALID_GRANT
+    assert Connection.objects.get().end_cause == Connection.Cause.REFRESH_REUSED
+
+
+def test_a_refresh_that_a_disconnection_overtakes_gives_no_token(app, tokens, during_the_next_refresh):
+    during_the_next_refresh(lambda: Connection.objects.end(Connection.Cause.DISCONNECTED))
+    assert error_of(app.refresh(tokens["refresh_token"])) == INVALID_GRANT
 
 
 def test_a_disconnected_token_has_no_grace(app, browser, tokens):
