@@ -95,7 +95,9 @@ class Tally(NamedTuple):
         return units <= limit and bool(_SPEND.rows(key=self.key, units=units, limit=limit, expires_at=expires_at))
 
     async def aspend(self, limit: int) -> bool:
-        return bool(await _SPEND_TOGETHER.row(self.key, limit=limit, expires_at=db_datetime(self.window.ends_at)))
+        return bool(
+            await _SPEND_TOGETHER.result_for(self.key, limit=limit, expires_at=db_datetime(self.window.ends_at))
+        )
 
 
 def claim(key: str, until: float) -> bool:

@@ -107,7 +107,9 @@ class TokenCheck:
         now = int(time.time())
         if token.expires <= now:
             raise BearerError("The token has expired. Refresh it, or sign in again.")
-        row = await self._live_accounts.row(token.connection_hex, kid=token.key_id, idle_before=_idle_before(now))
+        row = await self._live_accounts.result_for(
+            token.connection_hex, kid=token.key_id, idle_before=_idle_before(now)
+        )
         if row is None:
             raise BearerError("The token is no longer in force. Refresh it, or sign in again.")
         if (token.key_thumbprint or proof) and proof is not dpop.CHECKED_ELSEWHERE:

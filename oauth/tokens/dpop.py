@@ -91,7 +91,7 @@ class Proof:
             raise _replayed()
 
     async def aspend(self) -> None:
-        if not await _SPEND_TOGETHER.row(self.digest, expires=_kept_until()):
+        if not await _SPEND_TOGETHER.result_for(self.digest, expires=_kept_until()):
             raise _replayed()
 
 

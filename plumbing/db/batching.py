@@ -1,7 +1,8 @@
 """One statement for all the requests that wait for it. A round trip costs as much as the rest of a call."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from itertools import islice
 from time import monotonic
 from typing import Any
 
@@ -12,27 +13,29 @@ from plumbing.db.statements import Statement
 from plumbing.threads import settle
 
 Batch = dict[Any, list["asyncio.Future[Any]"]]
-"""For each key, the futures that wait for its row."""
+"""For each key, the futures that wait for its result."""
 
+# A larger batch saves nothing more, and its answers would hold up the event loop.
+MOST_KEYS = 64
 _RETRY_SECONDS = 0.3
 # Yield to the event loop this many times before sending, so that requests that are being parsed join the batch.
 _GATHERING_ROUNDS = 6
 
 
-class BatchedStatement:
-    """Each row begins with the key that it answers.
+class BatchedFunction:
+    """Calls `fetch` once for all the requests that wait, while the next batch gathers.
 
-    A read names its keys as `IN :keys`. A write takes `json_each(:counts)`, which says how many requests each key has.
-    It does all of a key's or, if they would not fit a limit, none, and then returns no row for that key.
+    `fetch` gets the number of requests for each key, and the parameters that they share. It returns the results by key.
+    If it `counts` requests, it counts all of a key's or none, and then returns no result for that key.
     """
 
-    def __init__(self, sql: str) -> None:
-        self._statement, self._writes = Statement(sql), ":counts" in sql
+    def __init__(self, fetch: Callable[..., Awaitable[Mapping[Any, Any]]], *, counts: bool = False) -> None:
+        self._fetch, self._counts, self._last_size = fetch, counts, 0
         self._waiting: dict[tuple[object, ...], Batch] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def row(self, key: object, **shared: object) -> "asyncio.Future[Any]":
-        """The key's row, or `None`. Requests share a batch if their other parameters are equal."""
+    def result_for(self, key: object, **shared: object) -> "asyncio.Future[Any]":
+        """`None` if the key has no result. Requests share a batch if their other parameters are equal."""
         group = tuple(shared.values())
         if group not in self._waiting:
             self._waiting[group] = {}
@@ -42,23 +45,25 @@ class BatchedStatement:
         return future
 
     async def _send_until_none_waits(self, group: tuple[object, ...], shared: dict[str, object]) -> None:
+        waiting = self._waiting[group]
         try:
-            while batch := self._waiting[group]:
-                # Writes need no gathering: one batched read released their requests together.
-                for _ in range(0 if self._writes else _GATHERING_ROUNDS):
+            while waiting:
+                # Writes need no gathering, since one batched read released their requests. Nor does a lone caller.
+                for _ in range(_GATHERING_ROUNDS if self._last_size > 1 and not self._counts else 0):
                     await asyncio.sleep(0)
-                self._waiting[group] = {}
+                batch = {key: waiting.pop(key) for key in list(islice(waiting, MOST_KEYS))}
+                self._last_size = sum(map(len, batch.values()))
                 await self._send(batch, shared)
         except Exception as error:
             # Fail the requests that were queued meanwhile too. They would meet the same outage.
-            for futures in (*batch.values(), *self._waiting[group].values()):
+            for futures in (*batch.values(), *waiting.values()):
                 _settle(futures, error)
         finally:
             del self._waiting[group]
 
     async def _send(self, batch: Batch, shared: dict[str, object]) -> None:
         try:
-            rows = await self._fetch({key: len(futures) for key, futures in batch.items()}, shared)
+            results = await self._fetch({key: len(futures) for key, futures in batch.items()}, **shared)
         except DatabaseError as error:
             if outages.is_outage(error) and not outages.is_contention(error):
                 raise
@@ -67,10 +72,10 @@ class BatchedStatement:
                 self._start(self._send_one_by_one(key, futures, shared))
             return
         for key, futures in batch.items():
-            if key not in rows and self._writes and len(futures) > 1:
+            if key not in results and self._counts and len(futures) > 1:
                 self._start(self._send_one_by_one(key, futures, shared))
             else:
-                _settle(futures, rows.get(key))
+                _settle(futures, results.get(key))
 
     async def _send_one_by_one(
         self, key: object, futures: list["asyncio.Future[Any]"], shared: dict[str, object]
@@ -79,24 +84,35 @@ class BatchedStatement:
         deadline = monotonic() + quotas.WAIT_SECONDS
         while futures:
             try:
-                row = (await self._fetch({key: 1}, shared)).get(key)
+                result = (await self._fetch({key: 1}, **shared)).get(key)
             except Exception as error:
                 if outages.is_contention(error) and monotonic() < deadline:
                     await asyncio.sleep(_RETRY_SECONDS)
                     continue
-                row = error
+                result = error
             # A refusal or an error would also meet the later requests for this key, so they all get it.
-            answered = 1 if self._writes and isinstance(row, tuple) else len(futures)
-            _settle(futures[:answered], row)
+            answered = 1 if self._counts and isinstance(result, tuple) else len(futures)
+            _settle(futures[:answered], result)
             del futures[:answered]
-
-    async def _fetch(self, counts: dict[Any, int], shared: dict[str, object]) -> dict[Any, Any]:
-        keys = {"counts": counts} if self._writes else {"keys": list(counts)}
-        return {row[0]: row[1:] for row in await self._statement.arows(**keys, **shared)}
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
+
+
+class BatchedStatement(BatchedFunction):
+    """Each row begins with the key that it answers, and the rest of it is that key's result.
+
+    A read names its keys as `IN :keys`. A write takes `json_each(:counts)`, which says how many requests each key has.
+    """
+
+    def __init__(self, sql: str) -> None:
+        super().__init__(self._rows_by_key, counts=":counts" in sql)
+        self._statement = Statement(sql)
+
+    async def _rows_by_key(self, counts: dict[Any, int], **shared: object) -> dict[Any, Any]:
+        keys = {"counts": counts} if self._counts else {"keys": list(counts)}
+        return {row[0]: row[1:] for row in await self._statement.arows(**keys, **shared)}
 
 
 def _settle(futures: list["asyncio.Future[Any]"], answer: object) -> None:

@@ -41,8 +41,7 @@ def is_outage(error: object, *, in_tool: bool = False) -> bool:
     if sqlstate := _sqlstate(error):
         return sqlstate.startswith(_SQLSTATES) or (sqlstate == _QUERY_CANCELED and not in_tool)
     if isinstance(error.__cause__, sqlite3.Error):
-        # The low byte of an extended result code is its primary code.
-        return getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF in _SQLITE_CODES
+        return sqlite_code(error) in _SQLITE_CODES
     # With no code, no server has answered.
     return isinstance(error, OperationalError)
 
@@ -62,6 +61,11 @@ def distrust_connections() -> None:
     """The pools replace each connection that was opened before now."""
     global distrusted_before
     distrusted_before = monotonic()
+
+
+def sqlite_code(error: BaseException) -> int:
+    """The primary result code, which is the low byte of the extended one."""
+    return getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
 
 
 def _sqlstate(error: BaseException) -> str:

@@ -1,22 +1,26 @@
 """Prepared SQL, for the few statements that run on every call or refresh. One ORM read costs more than a whole call."""
 
 import re
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
 import orjson
-from django.db import connections
+from django.db import OperationalError, connections
 from django.db.utils import DatabaseErrorWrapper
 
+from plumbing.db import outages
 from plumbing.threads import ThreadPool
 
 _PARAMETER = re.compile(r"(?<!:):(\w+)")
 _IN_LIST = re.compile(r"\bIN :(\w+)")
 _EACH = re.compile(r"\bjson_each\(:(\w+)\)")
+_NEVER_WAITING = {"timeout": 0, "isolation_level": None}
 
-# One thread, and a second and third only while a statement waits for the write lock.
+# For statements that have to wait for the write lock.
 _sqlite_threads = ThreadPool("batches", size=3)
 
 
@@ -40,8 +44,7 @@ class Statement:
             database.ensure_connection()
         with database.wrap_database_errors:
             if database.vendor == "sqlite":
-                values |= {name: _as_json(value) for name, value in values.items() if type(value) in (list, dict)}
-                return list(database.connection.execute(self._for_sqlite, values))
+                return self._on_sqlite(database.connection, values)
             return list(_pools().rows(database.connection, self._for_postgresql, self._in_order(values)))
 
     def row(self, **values: object) -> Any:
@@ -50,10 +53,20 @@ class Statement:
 
     async def arows(self, **values: object) -> list[Any]:
         """On the event loop. It commits by itself."""
-        if is_sqlite():
-            return await _sqlite_threads.run(partial(self.rows, **values))
-        with _as_django_errors():
-            return list(await _pools().fetch(self._for_postgresql, self._in_order(values)))
+        try:
+            with _as_django_errors():
+                if is_sqlite():
+                    # Handing a statement to a thread and back takes several times as long as running it.
+                    return self._on_sqlite(_sqlite_connection_of_loop(), values)
+                return list(await _pools().fetch(self._for_postgresql, self._in_order(values)))
+        except OperationalError as error:
+            if outages.sqlite_code(error) != sqlite3.SQLITE_BUSY:
+                raise
+        return await _sqlite_threads.run(partial(self.rows, **values))
+
+    def _on_sqlite(self, connection: sqlite3.Connection, values: dict[str, object]) -> list[Any]:
+        as_json = {name: _as_json(value) for name, value in values.items() if type(value) in (list, dict)}
+        return connection.execute(self._for_sqlite, values | as_json).fetchall()
 
     def _in_order(self, values: dict[str, object]) -> list[object]:
         return [_as_json(value) if type(value := values[name]) is dict else value for name in self._names]
@@ -76,6 +89,16 @@ def db_datetime(when: datetime) -> object:
 @cache
 def _as_django_errors() -> DatabaseErrorWrapper:
     return DatabaseErrorWrapper(connections["default"])
+
+
+@cache
+def _sqlite_connection_of_loop() -> sqlite3.Connection:
+    """It never waits for a lock. Django refuses to connect on an event loop, so a thread does that."""
+    database = connections["default"]
+    with ThreadPoolExecutor(1) as thread:
+        connecting = thread.submit(database.get_new_connection, database.get_connection_params() | _NEVER_WAITING)
+    connection: sqlite3.Connection = connecting.result()
+    return connection
 
 
 @cache

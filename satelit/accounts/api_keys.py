@@ -51,8 +51,8 @@ def create(user: User, name: str, access: Access = EVERYTHING, days: int | None 
 
 
 async def authenticate(unverified: str, address: str) -> customers.Customer:
-    row = await _ACCOUNTS.row(hashing.digest(unverified), **_moments(int(time.time())))
-    if row is None and settings.SSO_ISSUER and await _SUSPENDED.row(hashing.digest(unverified)):
+    row = await _ACCOUNTS.result_for(hashing.digest(unverified), **_moments(int(time.time())))
+    if row is None and settings.SSO_ISSUER and await _SUSPENDED.result_for(hashing.digest(unverified)):
         raise BearerError("This API key is suspended until its owner signs in through their company.")
     if row is None:
         raise BearerError("This is not a valid API key.")

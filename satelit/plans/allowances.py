@@ -72,7 +72,7 @@ def _spend(
     statement: BatchedStatement, user_id: int, plan: PlanSnapshot, minute: Window, day_limit: int
 ) -> Awaitable[Any]:
     day, minute_limit = day_of(minute).start, plan.ceiling(MINUTE)
-    return statement.row(user_id, day=day, minute=minute.start, minute_limit=minute_limit, day_limit=day_limit)
+    return statement.result_for(user_id, day=day, minute=minute.start, minute_limit=minute_limit, day_limit=day_limit)
 
 
 @cache

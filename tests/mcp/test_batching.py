@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from oauth.models import Connection
 from plumbing import counters
+from plumbing.db import batching
 from plumbing.db.statements import Statement
 from plumbing.threads import ThreadPool, run_on_loop
 from satelit.accounts import api_keys
@@ -111,6 +112,21 @@ def test_an_account_that_vanishes_before_it_is_counted_fails_no_other_call(serve
 
     assert [call.reply()[2]["result"]["isError"] for call in calls] == [False, True, False]
     assert list(Usage.objects.values_list("day_calls", flat=True)) == [1, 1]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite has one lock for all writers.")
+def test_a_call_waits_for_the_write_lock_while_the_event_loop_goes_on(mcp, together):
+    with transaction.atomic():
+        [call] = together([mcp.token], "get_account")
+        assert mcp.result("tools/list")["tools"]
+        assert not call.is_answered
+    assert call.data()["used"]["minute"] == 1
+
+
+def test_more_keys_than_a_batch_holds_are_all_answered(clock, new_key, together, monkeypatch):
+    monkeypatch.setattr(batching, "MOST_KEYS", 2)
+    calls = together([new_key() for _ in range(5)], "get_account")
+    assert [call.data()["email"] for call in calls] == [f"person{number}@example.com" for number in range(1, 6)]
 
 
 @on_postgresql

@@ -10,6 +10,7 @@ from django.utils import timezone
 from satelit.prices import sample
 from satelit.prices.models import Shown
 from tests.prices.conftest import days_ago
+from tests.support.pending import arriving_together
 
 BY_ID = ["get_product", "price_history", "watch_price", "remove_watch"]
 
@@ -85,6 +86,27 @@ def test_a_search_after_an_import_opens_only_the_products_that_it_shows(importer
     [found] = search("orez")
     assert list(Shown.objects.values_list("product_number", flat=True)) == [found["id"]]
     assert found["name"] == "Orez"
+
+
+def test_searches_and_lists_that_arrive_together_keep_their_products_apart(url, importer, make_user, mcp_of):
+    names = ["Orez", "Lapte", "Unt"]
+    importer.prices(dict.fromkeys(names, 20))
+    people = [make_user("pro") for _ in range(4)]
+    clients = [mcp_of(person) for person in people]
+    tokens, queries = [each.token for each in clients], [{"query": query} for query in (*names, "Ceai", "Orez")]
+
+    found = [call.data()["products"] for call in arriving_together(url, [*tokens, None], "search_prices", queries)]
+    assert [[product["name"] for product in each] for each in found] == [["Orez"], ["Lapte"], ["Unt"], [], ["Orez"]]
+    shown = {(person.pk, each[0]["id"]) for person, each in zip(people, found[:3], strict=False)}
+    assert set(Shown.objects.values_list("user", "product_number")) == shown
+
+    clients[1].call("search_prices", query="Orez")
+    for person, product, below in [(0, 0, 5), (1, 1, 6), (1, 0, 7)]:
+        clients[person].call("watch_price", id=found[product][0]["id"], below=below)
+    lists = [call.data()["watches"] for call in arriving_together(url, tokens[:3], "list_watches")]
+    assert [[(watch["name"], watch["below"]) for watch in each] for each in lists] == [
+        *([("Orez", 5)], [("Lapte", 6), ("Orez", 7)], [])
+    ]
 
 
 def test_an_id_lapses_at_midnight_unless_it_is_watched(clock, importer, rest_of, user):

@@ -43,8 +43,16 @@ def over_mcp(url, token, tool, /, headers=None, connection=None, **arguments):
     return Pending(f"{url}/mcp", token, message, headers, connection)
 
 
-def over_rest(url, token, tool, /, **arguments):
-    return Pending(f"{url}/api/v1/{tool}", token, arguments)
+def over_rest(url, token, tool, /, connection=None, **arguments):
+    return Pending(f"{url}/api/v1/{tool}", token, arguments, connection=connection)
+
+
+def used_connection(url):
+    """One that has had a reply, like those that a proxy keeps."""
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=30)
+    connection.request("GET", "/healthz")
+    connection.getresponse().read()
+    return connection
 
 
 def first_answered(calls, number):
@@ -52,12 +60,9 @@ def first_answered(calls, number):
     return [call for call in calls if call.is_answered]
 
 
-def arriving_together(url, tokens, tool):
+def arriving_together(url, tokens, tool, arguments=None):
     """A call for each token. The test's server stands still while they are sent, and then finds them all at once."""
-    connections = [HTTPConnection(urlsplit(url).netloc, timeout=30) for _ in tokens]
-    for connection in connections:
-        connection.request("GET", "/healthz")
-        connection.getresponse().read()
+    connections = [used_connection(url) for _ in tokens]
     stands_still, go_on = threading.Event(), threading.Event()
 
     async def block():
@@ -67,6 +72,7 @@ def arriving_together(url, tokens, tool):
     run_on_loop(block())
     assert stands_still.wait(20)
     try:
-        return [over_mcp(url, token, tool, connection=each) for token, each in zip(tokens, connections, strict=True)]
+        calls = zip(tokens, connections, arguments or [{}] * len(tokens), strict=True)
+        return [over_mcp(url, token, tool, connection=connection, **sent) for token, connection, sent in calls]
     finally:
         go_on.set()

@@ -10,9 +10,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import Context
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any
 
 from django.db import DatabaseError
 from django.utils import timezone
@@ -20,6 +19,7 @@ from django.utils import timezone
 from plumbing import counters, hashing
 from plumbing.db import outages
 from plumbing.db.quotas import run_sync
+from plumbing.db.statements import Statement, db_datetime
 from plumbing.network import visitor_at
 from plumbing.threads import settle
 from satelit_mcp.jobs.queue import MAX_ANONYMOUS_BYTES
@@ -34,6 +34,8 @@ POLL_SECONDS = 0.1
 # A row can become visible this long after the time that it bears.
 COMMIT_MARGIN = timedelta(seconds=15)
 CANCELLATIONS_A_MINUTE = 60
+
+_RECEIVED_SINCE = Statement(f"SELECT key, received_at FROM {ClientMessage._meta.db_table} WHERE received_at >= :time")
 
 
 @dataclass(slots=True, eq=False)
@@ -161,14 +163,10 @@ async def _poll() -> None:
             return
         now = timezone.now()
         try:
-            for key, received_at in await run_sync(partial(_received_since, polled_at - COMMIT_MARGIN)):
-                _deliver(key, received_at)
+            for key, received_at in await _RECEIVED_SINCE.arows(time=db_datetime(polled_at - COMMIT_MARGIN)):
+                _deliver(key, received_at.replace(tzinfo=UTC))  # SQLite gives the time without its zone.
             polled_at = now
         except DatabaseError as error:
             if not outages.is_outage(error):
                 log.exception("Responses and cancellations could not be read")
             await asyncio.sleep(1)
-
-
-def _received_since(time: datetime) -> list[tuple[str, Any]]:
-    return list(ClientMessage.objects.filter(received_at__gte=time).values_list("key", "received_at"))

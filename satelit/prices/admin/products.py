@@ -22,6 +22,7 @@ from satelit.prices.matching import merge_split, merges
 from satelit.prices.matching.merge_split import InvalidSelection
 from satelit.prices.matching.similarity import gtin
 from satelit.prices.models import ImportRun, Merge, Offer, Product, Shop
+from satelit.prices.search import index as indexes
 from satelit.prices.search.queries import MOST_WORDS, wanted_words
 from satelit.prices.search.ranking import rank
 from satelit.prices.watches import drafts
@@ -74,7 +75,7 @@ def _at_most(ids: QuerySet[Any, int]) -> list[int]:
 def _product_ids(search: str) -> list[int]:
     numbers = search.split()
     if not all(each.isdecimal() and len(each) < 18 for each in numbers):
-        return rank(wanted_words(search)[:MOST_WORDS], "relevance", None, MOST_FOUND).ids
+        return rank(indexes.current(), wanted_words(search)[:MOST_WORDS], "relevance", None, MOST_FOUND).ids
     codes = [each for each in numbers if len(each) >= SHORTEST_BARCODE]
     # Only a barcode that is valid everywhere is in the index.
     coded = Q(gtin__in=list(filter(None, map(gtin, codes)))) | Q(barcode__in=[each for each in codes if not gtin(each)])

@@ -1,7 +1,7 @@
 """A product as tools show it, put together from its offers."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple, NotRequired
 
@@ -33,6 +33,7 @@ EDITION = """
     SELECT id || ' ' || CAST(published_at AS TEXT) FROM prices_edition WHERE published_at IS NOT NULL
     ORDER BY id DESC LIMIT 1
 """
+CURRENT_EDITION = Statement(f"SELECT ({EDITION})")
 SUMMARY_COLUMNS = f"""
     offer.product_id, {STANDING}, offer.price, offer.number, offer.shop_id, offer.old_price, shop.name, shop.is_sample,
     offer.name, offer.brand, offer.size, offer.unit_price, offer.unit, CAST(offer.seen AS TEXT)
@@ -163,15 +164,20 @@ def current_ids(ids: Collection[int]) -> dict[int, int]:
 
 def summaries(ids: Sequence[int]) -> list[Summary]:
     """The products in the order of `ids`, each at its best offer."""
-    return summaries_of(ids, _OFFERS.rows(stale=last_stale_day(), items=as_items(ids))) if ids else []
+    return summaries_of(ids, by_product(_OFFERS.rows(stale=last_stale_day(), items=as_items(ids)))) if ids else []
 
 
-def summaries_of(ids: Sequence[int], offers: list[Any], among: Among = _ALL_OFFERS) -> list[Summary]:
-    """Each product at the best offer that `among` allows. The rows of `offers` begin with the `SUMMARY_COLUMNS`."""
-    by_product: dict[int, list[Any]] = defaultdict(list)
+def by_product(offers: Iterable[Any]) -> dict[int, list[Any]]:
+    """Of rows that begin with the `SUMMARY_COLUMNS`."""
+    grouped = defaultdict(list)
     for offer in offers:
-        by_product[offer[0]].append(offer)
-    return [summary for each in ids if (summary := _summary(by_product[each], among))]
+        grouped[offer[0]].append(offer)
+    return grouped
+
+
+def summaries_of(ids: Iterable[int], offers: dict[int, list[Any]], among: Among = _ALL_OFFERS) -> list[Summary]:
+    """Each product at the best offer that `among` allows."""
+    return [summary for each in ids if (summary := _summary(offers.get(each, []), among))]
 
 
 def _summary(offers: list[Any], among: Among) -> Summary | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from pyroaring import BitMap
 
 from plumbing.db.statements import Statement
-from satelit.prices.catalogue.products import EDITION
+from satelit.prices.catalogue.products import CURRENT_EDITION
 from satelit.prices.catalogue.sql_lists import AMONG_WORDS, ITEMS, as_items, joined, numbers_in
 from satelit.prices.models.editions import is_published
 from satelit.prices.search.language import vocabulary
@@ -18,8 +18,6 @@ MOST_BYTES = 28 * 2**20
 MOST_WORDS_LISTED = 60_000
 
 T = TypeVar("T")
-
-_EDITION = Statement(f"SELECT ({EDITION})")
 
 # A skip scan for the distinct words. A draft edition's words do no harm, since the list only rules words out.
 _WORDS = Statement("""
@@ -148,7 +146,7 @@ _index_lock = threading.Lock()
 
 def current() -> Index:
     global _latest
-    edition, words = _EDITION.row()[0], vocabulary.current()
+    edition, words = CURRENT_EDITION.row()[0], vocabulary.current()
     with _index_lock:
         if _latest is None or _latest.edition != edition or _latest.vocabulary is not words:
             _latest = Index(edition, words)

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from pyroaring import BitMap
 
-from satelit.prices.catalogue import shown
-from satelit.prices.catalogue.products import Among, Summary
-from satelit.prices.search import index as indexes
+from satelit.prices.catalogue.products import Among
 from satelit.prices.search.conditions import NO_CONDITIONS, Conditions
 from satelit.prices.search.index import Index
 from satelit.prices.search.language.words import Word
@@ -25,26 +23,13 @@ class Ranking(NamedTuple):
     only_related: bool = False
 
 
-def search(
-    words: Sequence[Word], sort: Sort, shop_id: int | None, places: range, conditions: Conditions, shown_to: int | None
-) -> tuple[Ranking, list[Summary]]:
-    """The products in these `places`. The one statement that reads them also tells whether the index was current."""
-    index, among = indexes.held(), Among(shop_id, conditions.discounted)
-    while True:
-        ranking = _rank(index, words, sort, shop_id, places.stop, conditions)
-        if products := shown.summaries_for(shown_to, ranking.ids[places.start :], among, index.edition):
-            return ranking, products
-        if (latest := indexes.current()) is index:
-            return ranking, []
-        index = latest
-
-
-def rank(words: Sequence[Word], sort: Sort, shop_id: int | None, first: int) -> Ranking:
-    return _rank(indexes.current(), words, sort, shop_id, first, NO_CONDITIONS)
-
-
-def _rank(
-    index: Index, words: Sequence[Word], sort: Sort, shop_id: int | None, first: int, conditions: Conditions
+def rank(
+    index: Index,
+    words: Sequence[Word],
+    sort: Sort,
+    shop_id: int | None,
+    first: int,
+    conditions: Conditions = NO_CONDITIONS,
 ) -> Ranking:
     """The `first` products that answer the query, and how many there are in all.
 

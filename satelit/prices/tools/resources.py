@@ -14,9 +14,9 @@ SHOPS_SUGGESTED = 200
 
 
 @resource("satelit://watches", title=list_watches.title)
-def my_watches(caller: Caller) -> Watches:
+async def my_watches(caller: Caller) -> Watches:
     """The products that the person watches, with current prices."""
-    listed: Watches = list_watches.function(caller)
+    listed: Watches = await list_watches.function(caller)
     return listed
 
 

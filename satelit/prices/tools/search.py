@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 
 from django.conf import settings
@@ -7,18 +9,20 @@ from typing_extensions import TypedDict
 
 from satelit.plans import refusals
 from satelit.plans.customers import Customer
-from satelit.prices.catalogue import shops
+from satelit.prices.catalogue import shops, shown
 from satelit.prices.catalogue.money import as_number, hundredths
-from satelit.prices.catalogue.products import Summary
+from satelit.prices.catalogue.products import Among, Summary
 from satelit.prices.models import Shop
 from satelit.prices.search import conditions, queries
+from satelit.prices.search import index as indexes
 from satelit.prices.search.conditions import Conditions
 from satelit.prices.search.language.words import Word
 from satelit.prices.search.offers import Sort
-from satelit.prices.search.ranking import Ranking, search
+from satelit.prices.search.ranking import Ranking, rank
 from satelit.prices.tools.ids import NOT_A_BOOL
 from satelit.prices.tools.limits import PAGES, RESULTS
 from satelit_mcp import ANSWER_LANGUAGE, Field, ToolError, tool
+from satelit_mcp.executors import in_thread
 
 LONGEST_PAGE = 500
 """The most products on a page, even if the plan sets no limit."""
@@ -45,7 +49,7 @@ class SearchResult(TypedDict):
 
 
 @tool(title=gettext_lazy("Search shop prices"), read_only=True, trial=True)
-def search_prices(
+async def search_prices(
     caller: Customer,
     query: Annotated[str, Field(max_length=200)] = "",
     lang: Annotated[Literal["en", "ro", "ru", "uk"] | None, Field(description="Of the answer"), ANSWER_LANGUAGE] = None,
@@ -58,29 +62,41 @@ def search_prices(
     """Find products and their lowest shop prices by name, brand, size or percent, e.g. "lapte 2.5% 1l".
     In English, Romanian, Russian or Ukrainian. For the cheapest, use `sort`. With `discounted`, `query` is optional.
     `ignored` words were left out, a `stale` price is old, and `only_related` means that none is the thing itself."""
-    deepest = caller.allowed(PAGES)
-    if deepest is not None and page > deepest:
-        raise refusals.limit_reached(caller.plan, PAGES)
-    words, wanted = _read(query, discounted, max_price)
-    shop_id = _shop_id(shop) if shop and shop.strip() else None
 
-    per_page = min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
-    places = range((page - 1) * per_page, page * per_page)
-    ranking, products = search(words, sort, shop_id, places, wanted, shown_to=caller.user_id)
-    found, pages = ranking.found, max(1, -(-ranking.found // per_page))
+    def choose(get_index: Callable[[], indexes.Index]) -> tuple[SearchResult, shown.Page]:
+        if (deepest := caller.allowed(PAGES)) is not None and page > deepest:
+            raise refusals.limit_reached(caller.plan, PAGES)
+        words, wanted = _read(query, discounted, max_price)
+        shop_id = _shop_id(shop) if shop and shop.strip() else None
+        index, per_page = get_index(), min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
+        ranking = rank(index, words, sort, shop_id, page * per_page, wanted)
+        result = _without_products(caller, query, page, per_page, ranking.found)
+        _say_what_was_searched(result, ranking, wanted)
+        ids = tuple(ranking.ids[(page - 1) * per_page :])
+        return result, shown.Page(ids, Among(shop_id, wanted.discounted), index.edition)
+
+    # The statement that reads the products also tells whether the worker's index was current.
+    result, chosen = await in_thread(caller, partial(choose, indexes.held))
+    while (products := await shown.summaries_for(caller.user_id, chosen)) is None:
+        result, chosen = await in_thread(caller, partial(choose, indexes.current))
+    result["products"] = products
+    if products and "sample" in products[0]:
+        result["sample"] = True
+    return result
+
+
+def _without_products(caller: Customer, query: str, page: int, per_page: int, found: int) -> SearchResult:
+    pages = max(1, -(-found // per_page))
     result: SearchResult = {
         "query": query,
         "currency": settings.CURRENCY,
         "page": page,
-        "pages": min(pages, deepest or pages),
+        "pages": min(pages, caller.allowed(PAGES) or pages),
         "found": found,
-        "products": products,
+        "products": [],
     }
-    _say_what_was_searched(result, ranking, wanted)
     if result["pages"] < pages:
         result["more"] = refusals.more(caller.plan, shown=result["pages"] * per_page, found=found)
-    if products and "sample" in products[0]:
-        result["sample"] = True
     return result
 
 

@@ -89,10 +89,10 @@ def _confirmation(watch: Watch) -> str:
 
 
 @tool(title=gettext_lazy("List your price watches"), read_only=True)
-def list_watches(caller: Caller) -> Watches:
+async def list_watches(caller: Caller) -> Watches:
     """The products that the person watches, with current prices. A null `below` means any drop.
     A `met` watch has sent its e-mail; remove it or set it again."""
-    watched = [_watched(product, watch) for product, watch in watches_of(caller.user_id)]
+    watched = [_watched(product, watch) for product, watch in await watches_of(cast(int, caller.user_id))]
     result: Watches = {"currency": settings.CURRENCY, "watches": watched}
     if any("sample" in each for each in watched):
         result["sample"] = True

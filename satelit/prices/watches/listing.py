@@ -1,11 +1,15 @@
-"""A person's watches with their products, in one statement."""
+"""A person's watches with their products. Lists that are asked for together share one statement."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from plumbing.db.batching import BatchedFunction
 from plumbing.db.statements import Statement
 from satelit.prices.catalogue import products
 from satelit.prices.catalogue.products import Summary
+from satelit.prices.catalogue.sql_lists import AMONG_NUMBERS, as_items
 
 
 class ListedWatch(NamedTuple):
@@ -20,18 +24,28 @@ class ListedWatch(NamedTuple):
 
 # It selects the watches that `Watch.objects` does.
 _OFFERS_AND_WATCHES = Statement(f"""
-    SELECT {products.SUMMARY_COLUMNS}, {", ".join(f"watch.{field}" for field in ListedWatch._fields)}
+    SELECT {products.SUMMARY_COLUMNS}, watch.user_id, {", ".join(f"watch.{field}" for field in ListedWatch._fields)}
     FROM prices_watch watch CROSS JOIN {products.OFFERS_IN_SHOPS} AND offer.product_id = watch.product_id
-        AND watch.user_id = :user_id AND NOT watch.is_duplicate AND watch.ended_at IS NULL
+        AND watch.user_id {AMONG_NUMBERS} AND NOT watch.is_duplicate AND watch.ended_at IS NULL
     ORDER BY watch.id
 """)
 
 
-def watches_of(user_id: int | None) -> list[tuple[Summary, ListedWatch]]:
+async def watches_of(user_id: int) -> list[tuple[Summary, ListedWatch]]:
     """The oldest first."""
-    offers = _OFFERS_AND_WATCHES.rows(user_id=user_id, stale=products.last_stale_day())
-    watches = {}
-    for product_id, *_, name, below, is_paused, met_at, created_at in offers:
-        # SQLite gives the time without its zone.
-        watches[product_id] = ListedWatch(name, below, is_paused, met_at, created_at.replace(tzinfo=UTC))
-    return [(product, watches[product["id"]]) for product in products.summaries_of(list(watches), offers)]
+    offers = products.by_product(await _offers_by_account.result_for(user_id) or ())
+    return [(product, _watch_in(offers[product["id"]][0])) for product in products.summaries_of(offers, offers)]
+
+
+@BatchedFunction
+async def _offers_by_account(user_ids: Iterable[int]) -> dict[int, list[Any]]:
+    by_account = defaultdict(list)
+    for offer in await _OFFERS_AND_WATCHES.arows(items=as_items(user_ids), stale=products.last_stale_day()):
+        by_account[offer[-1 - len(ListedWatch._fields)]].append(offer)
+    return by_account
+
+
+def _watch_in(offer: Any) -> ListedWatch:
+    *_, name, below, is_paused, met_at, created_at = offer
+    # SQLite gives the time without its zone.
+    return ListedWatch(name, below, is_paused, met_at, created_at.replace(tzinfo=UTC))
