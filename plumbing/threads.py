@@ -9,14 +9,25 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from time import monotonic, process_time, thread_time
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-CHECK_SECONDS, REPORT_SECONDS = 0.005, 0.02
-# A function that has run this long is slow, and another thread takes over the queue. While the pool's threads compete
-# for the interpreter every function seems slow, so the second figure holds then.
-SLOW_SECONDS, SLOW_SECONDS_WHILE_COMPUTING = 0.005, 0.05
+
+class _Pace(NamedTuple):
+    """In seconds."""
+
+    check: float
+    """How often the event loop looks at a queue that is not empty."""
+    slow: float
+    """After a function has run this long, another thread takes over the queue."""
+    report: float
+    """How long results may wait for the end of the queue."""
+
+
+_USUAL = _Pace(check=0.005, slow=0.005, report=0.02)
+# Each look takes the interpreter from a thread that computes, and makes its function seem slow.
+_WHILE_COMPUTING = _Pace(check=0.02, slow=0.05, report=0.05)
 # Shares of a core: the process mostly waits below the first, and a pool mostly computes above the second.
 MOSTLY_WAITING, MOSTLY_COMPUTING = 0.5, 0.4
 
@@ -25,7 +36,7 @@ class ThreadPool:
     """Up to `size` threads, of which as few work as keep the queue moving.
 
     Python's threads hand the interpreter to each other at every system call, which costs more than a quick function.
-    So one thread works through the queue and reports to the event loop at the end, or after `REPORT_SECONDS`. More
+    So one thread works through the queue and reports to the event loop at the end, or now and then. More
     join while the working ones are slow or mostly wait, and leave again while they mostly compute.
     """
 
@@ -41,7 +52,7 @@ class ThreadPool:
         self._cpu_seconds = self._share_of_core = 0.0
         """What its functions have used since the last check, and on a moving average."""
         self._own_threads: set[int] = set()
-        self._report_by = 0.0
+        self._pace, self._report_by = _USUAL, 0.0
 
     def run(self, function: Callable[[], T]) -> "asyncio.Future[T]":
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -68,7 +79,7 @@ class ThreadPool:
             moving = self._moving_threads()
             wanted = min(max(self._at_once - moving, extra), len(self._queue), self._size - len(self._busy_since))
             if not self._busy_since:
-                self._report_by = now + REPORT_SECONDS
+                self._report_by = now + self._pace.report
             # If the system has no thread to give, the next check tries again.
             with suppress(RuntimeError):
                 for _ in range(wanted):
@@ -77,15 +88,17 @@ class ThreadPool:
                     wake_up.release()
         if not self._will_check:
             self._will_check = True
-            self._loop.call_later(CHECK_SECONDS, self._check, now, process_time())
+            self._loop.call_later(self._pace.check, self._check, now, process_time())
 
     def _check(self, since: float, processor_before: float) -> None:
         self._will_check, now = False, monotonic()
-        share, self._cpu_seconds = min(self._cpu_seconds / max(now - since, CHECK_SECONDS), 1), 0.0
+        share, self._cpu_seconds = min(self._cpu_seconds / max(now - since, _USUAL.check), 1), 0.0
         self._share_of_core += (share - self._share_of_core) / 4
+        is_computing = self._share_of_core > MOSTLY_COMPUTING
+        self._pace = _WHILE_COMPUTING if is_computing else _USUAL
         if self._queue:
             is_waiting = process_time() - processor_before < MOSTLY_WAITING * (now - since)
-            self._has_too_many = not is_waiting and self._share_of_core > MOSTLY_COMPUTING
+            self._has_too_many = is_computing and not is_waiting
             self._start(extra=len(self._busy_since) if is_waiting else 0)
         elif self._finished and now < self._report_by:
             self._start()
@@ -93,12 +106,11 @@ class ThreadPool:
             self._deliver_results()
 
     def _moving_threads(self) -> int:
-        is_computing = self._share_of_core > MOSTLY_COMPUTING
-        began_after = monotonic() - (SLOW_SECONDS_WHILE_COMPUTING if is_computing else SLOW_SECONDS)
+        began_after = monotonic() - self._pace.slow
         return sum(since > began_after for since in self._busy_since.values())
 
     def _deliver_results(self) -> None:
-        self._report_by = monotonic() + REPORT_SECONDS
+        self._report_by = monotonic() + self._pace.report
         while self._finished:
             settle(*self._finished.popleft())
 

@@ -5,6 +5,7 @@ import atexit
 import select
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -39,6 +40,8 @@ class _Server:
 
 
 _lent: dict[psycopg.Connection[Any], threading.Lock] = {}
+_last_released: deque["_Connection"] = deque()
+"""Lent again first. The pool lends in rotation, and a server process that has slept answers a sixth more slowly."""
 _creating = threading.Lock()
 
 
@@ -95,7 +98,7 @@ def take() -> _Connection:
     while True:
         _check_worth_waiting(began)
         with suppress(PoolTimeout):
-            if _is_usable(connection := pool.getconn(_LOOK_AGAIN_SECONDS)):
+            if _is_usable(connection := _take_last_released() or pool.getconn(_LOOK_AGAIN_SECONDS)):
                 _lent[connection] = threading.Lock()
                 return connection
             connection.close()
@@ -107,7 +110,18 @@ def release(connection: _Connection, *, is_reusable: bool) -> None:
         # A rollback would wait for a server that hangs.
         if not is_reusable or connection.info.transaction_status != TransactionStatus.IDLE:
             connection.close()
-        _pool().putconn(connection)
+            _pool().putconn(connection)
+            return
+        if earlier := _take_last_released():
+            _pool().putconn(earlier)
+        _last_released.append(connection)
+
+
+def _take_last_released() -> _Connection | None:
+    try:
+        return _last_released.pop()
+    except IndexError:
+        return None
 
 
 def rows(connection: psycopg.Connection[Any], sql: bytes, values: list[object]) -> list[Any]:
