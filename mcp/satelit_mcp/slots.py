@@ -17,6 +17,7 @@ SlotLimit = tuple[Hashable, int]
 EACH_ACCOUNT = 4
 MOST_WAITING, MOST_WAITING_EACH = 1024, 128
 MOST_BYTES_WAITING, MOST_BYTES_WAITING_EACH = 16 << 20, 4 << 20
+TOO_MANY_WAITING = "Too many calls are waiting. Try again shortly."
 
 _lock = threading.Lock()
 _taken: dict[Hashable, int] = {}
@@ -80,8 +81,8 @@ class SlotRequest:
             for owner, _ in self._held[: len(self._held) - len(kept)]:
                 counts.add(_taken, owner, -1)
             self._held = kept
-            for limits in list(_waiting):
-                while limits in _waiting and _are_free(limits):
+            for limits, queue in list(_waiting.items()):
+                while queue and _are_free(limits):
                     # Move this queue to the end, so that accounts are served in rotation.
                     first = _waiting.setdefault(limits, _waiting.pop(limits))[0]
                     first._take(first._stop_waiting())
@@ -109,7 +110,7 @@ class SlotRequest:
             (_EVERYONE, MOST_WAITING, MOST_BYTES_WAITING),
         ):
             if _calls_waiting.get(who, 0) >= calls or _bytes_waiting.get(who, 0) + size > most_bytes:
-                raise Busy("Too many calls are waiting. Try again shortly.")
+                raise Busy(TOO_MANY_WAITING)
 
     def _count_waiting(self, change: int) -> None:
         if self._bytes is not None:

@@ -17,6 +17,7 @@ from satelit_mcp.models import Job
 from satelit_mcp.primitives.raw_arguments import Unknown
 from satelit_mcp.primitives.tools import Tool
 from satelit_mcp.protocol import admission, permissions
+from satelit_mcp.transport.overload import UnderWay
 
 JOB_WAIT_SECONDS = 3
 
@@ -44,24 +45,32 @@ async def respond(tool: Tool, request: Request) -> Reply:
     if request.method != "POST":
         return replies.problem(405, "bad_request", "Use POST.", {"allow": "POST"})
     try:
-        caller = await authenticate(request)
-        if request.body and request.media_type != "application/json":
-            return replies.problem(415, "bad_request", "The Content-Type has to be application/json.")
-        raw_arguments = await jsonrpc.off_the_loop_if_large(jsonrpc.decode, request.body or b"{}")
-        if not isinstance(raw_arguments, dict):
-            return replies.problem(400, "bad_request", "The body has to be a JSON object of arguments.")
-        caller.prefer_language(tool.signature.language_in(raw_arguments))
-        ignored: Unknown = {}
-        work = tool.call(caller, raw_arguments, ignored)
-        result = await admission.admit_and_run(
-            endpoints.by_path["/mcp"], tool, caller, work, request, raw_arguments, "rest"
-        )
-        noted = {"ignored-arguments": ", ".join(quote(name, safe="") for name in ignored)} if ignored else {}
-        return Reply(200, await _outcome_of_job(result, request) if tool.long else result, noted)
+        async with UnderWay(request):
+            reply = await _call(tool, request)
+        if tool.long and reply.status == 200:
+            reply.body = await _outcome_of_job(reply.body, request)
+        return reply
     except Abandoned:
         raise
     except Exception as error:
         return replies.to_failure(error)
+
+
+async def _call(tool: Tool, request: Request) -> Reply:
+    caller = await authenticate(request)
+    if request.body and request.media_type != "application/json":
+        return replies.problem(415, "bad_request", "The Content-Type has to be application/json.")
+    raw_arguments = await jsonrpc.off_the_loop_if_large(jsonrpc.decode, request.body or b"{}")
+    if not isinstance(raw_arguments, dict):
+        return replies.problem(400, "bad_request", "The body has to be a JSON object of arguments.")
+    caller.prefer_language(tool.signature.language_in(raw_arguments))
+    ignored: Unknown = {}
+    work = tool.call(caller, raw_arguments, ignored)
+    result = await admission.admit_and_run(
+        endpoints.by_path["/mcp"], tool, caller, work, request, raw_arguments, "rest"
+    )
+    noted = {"ignored-arguments": ", ".join(quote(name, safe="") for name in ignored)} if ignored else {}
+    return Reply(200, result, noted)
 
 
 async def _outcome_of_job(running: bytes, request: Request) -> bytes:

@@ -12,6 +12,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from plumbing.asgi import BODY_COMPLETE, DISCONNECTED, STOPPING
 from plumbing.threads import settle
+from satelit.server import early_refusal
+from satelit_mcp.transport import overload
 
 # Room for the longest `state`, in an address and again in a referrer.
 HEAD_BYTES = 128 * 1024
@@ -80,12 +82,22 @@ class BoundedHttp(HttpToolsProtocol):
             return
         self._bytes_outside_body, self._in_body = 0, True
         self._stop_timer()
+        if overload.is_full() and self._can_reply_at_once() and (refusal := early_refusal.reply_to(self.headers)):
+            _BufferedWriter(self.transport, self.loop).write(refusal)
+            self._start_timer()
+            return
         self.scope[DISCONNECTED] = self._disconnected  # type: ignore[literal-required]
         self.scope[STOPPING] = self._stopping  # type: ignore[literal-required]
         super().on_headers_complete()
         self.cycle.transport = _BufferedWriter(self.transport, self.loop)  # type: ignore[assignment]
         # uvicorn would add trailers to the request's headers, behind those that a proxy has vouched for.
         self.headers = []
+
+    def _can_reply_at_once(self) -> bool:
+        """After a finished request, uvicorn ignores the body of one that it has not been told of."""
+        is_idle = bool(self.cycle) and self.cycle.response_complete and not self.flow.write_paused
+        is_plain = self.parser.get_method() == b"POST" and self.parser.should_keep_alive()
+        return is_idle and is_plain and not self.expect_100_continue
 
     def on_body(self, body: bytes) -> None:
         self._bytes_outside_body = 0
@@ -98,6 +110,8 @@ class BoundedHttp(HttpToolsProtocol):
         self._stop_timer()
         self.scope[BODY_COMPLETE] = True  # type: ignore[literal-required]
         super().on_message_complete()
+        if self.cycle.response_complete:
+            super().on_response_complete()  # The end of the body has cancelled the timer of an idle connection.
 
     def on_response_complete(self) -> None:
         # The reply went out before the body ended, so the rest of the body needs a timer.

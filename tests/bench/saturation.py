@@ -1,18 +1,19 @@
 """One worker that is sent twice as many calls a second as it can serve.
 
-    python -m tests.bench.saturation [--databases SQLite PostgreSQL] [--seconds 8]
+    python -m tests.bench.saturation [--databases SQLite PostgreSQL] [--rounds 5] [--seconds 3]
 
-The calls read through the ORM, and come from 32 accounts. They are sent on a schedule, on open connections
-as a proxy keeps them, whether or not earlier ones are answered. The first third of the time, in which the queue
-fills, is not counted.
+The calls read through the ORM, and come from 32 accounts. They are sent on a schedule, on open connections as a proxy
+keeps them, whether or not earlier ones are answered. The worker's best rate is that of 32 connections which each wait
+for their reply. The machine's speed drifts, so it is measured before and after each round.
 """
 
 import asyncio
+import gc
 import re
 import resource
 import statistics
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import cycle
 from urllib.parse import urlsplit
 
@@ -22,7 +23,11 @@ from tests.bench.harness import rounds, service
 from tests.bench.harness.crowd import ACCOUNTS, Crowd
 
 LEAST_SHARE = 0.9
-CONNECTIONS = 3000
+CONNECTIONS = 2000
+FILLING_SECONDS = 2
+"""The start of a round, in which the queue fills, is not counted."""
+
+_LENGTH = re.compile(rb"content-length: (\d+)")
 
 
 def as_bytes(load):
@@ -34,53 +39,81 @@ def as_bytes(load):
         yield "\r\n".join([f"POST {address.path} HTTP/1.1", *lines, "", body]).encode()
 
 
+class Connection(asyncio.Protocol):
+    def __init__(self, idle, replies):
+        self._idle, self._replies, self._received = idle, replies, b""
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self._idle.append(self)
+
+    def send(self, request, due_at):
+        self._due_at = due_at
+        self.transport.write(request)
+
+    def data_received(self, data):
+        self._received += data
+        head, _, body = self._received.partition(b"\r\n\r\n")
+        if (length := _LENGTH.search(head)) and len(body) == int(length[1]):
+            self._replies.append((self._due_at, time.monotonic(), int(head[9:12]), body))
+            self._received = b""
+            self._idle.append(self)
+
+
 async def send_on_schedule(load, rate, seconds):
-    """By status, how long each reply took that came in the last two thirds."""
-    waits, requests, idle = defaultdict(list), cycle(as_bytes(load)), asyncio.Queue()
+    """By status, how long each reply took."""
+    requests, idle, replies = cycle(as_bytes(load)), [], deque()
     for _ in range(CONNECTIONS):
-        idle.put_nowait(await asyncio.open_connection("127.0.0.1", urlsplit(load.url).port))
+        connect = asyncio.get_running_loop().create_connection
+        await connect(lambda: Connection(idle, replies), "127.0.0.1", urlsplit(load.url).port)
     began, sent = time.monotonic(), 0
-
-    async def call():
-        sent_at = time.monotonic()
-        reader, writer = line = await idle.get()
-        writer.write(next(requests))
-        head = await reader.readuntil(b"\r\n\r\n")
-        body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-        status, now = int(head[9:12]), time.monotonic()
+    while (passed := time.monotonic() - began) < FILLING_SECONDS + seconds:
+        while idle and sent < passed * rate:
+            idle.pop().send(next(requests), due_at=began + sent / rate)
+            sent += 1
+        await asyncio.sleep(0.002)
+    async with asyncio.timeout(60):
+        while len(replies) < sent:
+            await asyncio.sleep(0.05)
+    for connection in idle:
+        connection.transport.close()
+    waits = defaultdict(list)
+    for due_at, answered_at, status, body in replies:
         assert status == 503 or all(text.encode() in body for text in load.expected), body
-        if began + seconds / 3 < now < began + seconds:
-            waits[status].append(now - sent_at)
-        idle.put_nowait(line)
-
-    async with asyncio.TaskGroup() as calls:
-        while (passed := time.monotonic() - began) < seconds:
-            while sent < passed * rate:
-                calls.create_task(call())
-                sent += 1
-            await asyncio.sleep(0.002)
-    while not idle.empty():
-        idle.get_nowait()[1].close()
+        if 0 < answered_at - began - FILLING_SECONDS < seconds:
+            waits[status].append(answered_at - due_at)
     return waits
+
+
+def measure(load, options):
+    """Medians of the best rate, the share of it that is served, the refusals a second, and two waits."""
+    load.run(1)
+    best, figures = load.run(1).rate, []
+    for _ in range(options.rounds):
+        waits = uvloop.run(send_on_schedule(load, 2 * best, options.seconds))
+        before, best = best, load.run(1).rate
+        served, refused = (len(waits[status]) / options.seconds for status in (200, 503))
+        typical = [statistics.median(waits[status] or [0]) for status in (200, 503)]
+        figures.append([before, served / statistics.mean([before, best]), refused, *typical])
+    return [statistics.median(each) for each in zip(*figures, strict=True)]
 
 
 def main():
     parser = rounds.parser(__doc__, timed=False)
     parser.add_argument("--databases", nargs="+", choices=service.DATABASES, default=service.DATABASES)
-    parser.add_argument("--seconds", type=int, default=8)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=3)
     options, rows = parser.parse_args(), []
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    gc.disable()  # Its pauses would make the calls go out in bursts.
     rounds.print_conditions()
     for database in options.databases:
         with service.serving(database, SATELIT_APPS="tests.bench.notes_app") as satelit:
-            load = Crowd(satelit).note_lists(ACCOUNTS)
-            best = max(load.run(2).rate for _ in range(3))
-            waits = uvloop.run(send_on_schedule(load, 2 * best, options.seconds))
-        share = len(waits[200]) / (options.seconds * 2 / 3) / best
-        medians = [f"{statistics.median(waits[status] or [0]) * 1e3:,.0f}" for status in (200, 503)]
+            best, share, refused, *waits = measure(Crowd(satelit).note_lists(ACCOUNTS), options)
         met = f"{LEAST_SHARE:.0%}, {'met' if share >= LEAST_SHARE else 'missed'}"
-        rows.append([database, f"{best:,.0f}", f"{share:.0%}", met, len(waits[503]), *medians])
-    columns = ["Database", "Best rate", "Served, of that", "Target", "Refused", "A result's ms", "A refusal's ms"]
+        milliseconds = [f"{each * 1e3:,.0f}" for each in waits]
+        rows.append([database, f"{best:,.0f}", f"{share:.0%}", met, f"{refused:,.0f}", *milliseconds])
+    columns = ["Database", "Best rate", "Served, of that", "Target", "Refused/s", "A result's ms", "A refusal's ms"]
     rounds.print_table(columns, rows)
 
 

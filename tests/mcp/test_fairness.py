@@ -1,5 +1,6 @@
 """No account and no tool can take a worker from the others, and no call lasts or grows without end."""
 
+import json
 import logging
 import threading
 import time
@@ -18,9 +19,10 @@ from satelit.plans.tools import get_account
 from satelit.server import http_protocol
 from satelit_mcp import Caller, scheduler, slots, tool
 from satelit_mcp.endpoint import Endpoint
+from satelit_mcp.transport import overload
 from tests.support.installation import eventually
 from tests.support.mcp_client import McpClient
-from tests.support.pending import first_answered, over_mcp, over_rest
+from tests.support.pending import first_answered, over_mcp, over_rest, used_connection
 
 on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs a database server.")
 both_doors = pytest.mark.parametrize("send", [over_mcp, over_rest])
@@ -138,6 +140,40 @@ def test_beyond_the_bounds_on_waiting_the_answer_is_a_quick_503_that_costs_nothi
     hanging.released.set()
     assert [call.reply()[0] for call in calls if call not in refused] == [200] * 6
     assert Usage.objects.get().day_calls == 6
+
+
+@both_doors
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_full_worker_refuses_the_senders_that_have_their_share_and_no_other(
+    clock, url, serve_tools, hanging, new_key, monkeypatch, send, is_kept
+):
+    monkeypatch.setattr(overload, "MOST_UNDER_WAY", 6)
+    monkeypatch.setattr(overload, "NEARLY_FULL", 4)
+    serve_tools(hanging.tool(), count_people)
+    greedy, modest, new = (new_key() for _ in range(3))
+    calls = [send(url, key, "hang") for key in [greedy] * 5 + [modest]]
+    admitted(6)
+
+    connection = used_connection(url) if is_kept else None
+    refused = send(url, greedy, "hang", connection=connection).connection
+    response = refused.getresponse()
+    body = json.loads(response.read())
+    assert (response.status, response.headers["retry-after"]) == (503, "5")
+    assert (body["error"] if send is over_mcp else body)["message"] == slots.TOO_MANY_WAITING
+    assert [send(url, key, "count_people").reply()[0] for key in (modest, new)] == [200, 200]
+    hanging.released.set()
+    assert [call.reply()[0] for call in calls] == [200] * 6
+    assert send(url, greedy, "count_people", connection=refused).reply()[0] == 200
+    assert sorted(Usage.objects.values_list("minute_calls", flat=True)) == [1, 2, 6]
+
+
+def test_requests_whose_bodies_have_not_arrived_do_not_fill_a_worker(url, serve_tools, new_key, monkeypatch):
+    monkeypatch.setattr(overload, "MOST_UNDER_WAY", 1)
+    serve_tools(count_people)
+    key, slow = new_key(), used_connection(url)
+    slow.request("POST", "/mcp", b"{", {"Content-Length": "10", "Authorization": f"Bearer {key}"})
+    assert [over_mcp(url, key, "count_people").reply()[0] for _ in range(2)] == [200, 200]
+    slow.close()
 
 
 @both_doors

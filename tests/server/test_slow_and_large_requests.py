@@ -54,6 +54,15 @@ def test_a_refused_body_that_trickles_on_is_cut_off(wire):
     assert b"HTTP/1.1" not in until_closed(wire)
 
 
+def test_a_connection_whose_body_ended_after_its_reply_is_closed_when_idle(wire, monkeypatch):
+    short = property(lambda self: 0.3, lambda self, seconds: None)
+    monkeypatch.setattr(http_protocol.BoundedHttp, "timeout_keep_alive", short, raising=False)
+    wire.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n")
+    assert wire.recv(4096).startswith(b"HTTP/1.1 200")
+    wire.sendall(b"{}")
+    assert until_closed(wire) == b""
+
+
 def test_trailers_are_not_headers(wire):
     chunked = b"Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n0\r\nHost: elsewhere.example\r\n\r\n"
     wire.sendall(b"GET /api/oauth/jwks HTTP/1.1\r\nHost: localhost\r\n" + chunked)

@@ -15,7 +15,7 @@ from satelit_mcp.jobs.waiting import Wait
 from satelit_mcp.jsonrpc import Code, RpcError
 from satelit_mcp.protocol import methods, sessions
 from satelit_mcp.protocol.context import RequestContext
-from satelit_mcp.transport import access, client_messages, manifests
+from satelit_mcp.transport import access, client_messages, manifests, overload
 from satelit_mcp.transport.replies import LaterReply, as_rpc_error, with_result, without_response
 
 LONGEST_BATCH = 100
@@ -47,7 +47,14 @@ async def _respond(endpoint: BoundEndpoint, document: str, request: Request) -> 
         return Reply(204, headers=cors.preflight(", ".join((*allowed, "OPTIONS")), options.token_header))
     if not is_within_limit:
         raise RpcError(Code.INVALID_REQUEST, f"The body is over {options.body_limit} bytes.", status=413)
+    async with overload.UnderWay(request, options.token_header):
+        return await _respond_to_caller(endpoint, document, request, allowed)
 
+
+async def _respond_to_caller(
+    endpoint: BoundEndpoint, document: str, request: Request, allowed: tuple[str, ...]
+) -> Reply | LaterReply:
+    options = endpoint.options
     needs_account = options.private_manifests if document else options.sign_in == "always"
     caller = await access.authenticate(endpoint, request, required=needs_account)
 
