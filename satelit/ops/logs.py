@@ -1,17 +1,14 @@
 """One line for each event, on standard error, with the id of the request that caused it."""
 
 import re
-import sys
 from collections.abc import MutableMapping
 from contextvars import ContextVar
 from typing import Any
 
-# If rich is installed, structlog loads it for coloured tracebacks, which we do not print. That costs a worker 4 MB.
-_rich = sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
-import structlog  # noqa: E402
+from satelit.ops import memory
 
-if _rich is None:
-    del sys.modules["rich"]
+with memory.without_modules("rich", "greenlet"):  # They would cost a worker 5 MB.
+    import structlog
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 

@@ -1,12 +1,15 @@
-"""Keeping a worker's memory flat, and the garbage collector out of the way."""
+"""Keeping a worker's memory small and flat, and the garbage collector out of the way."""
 
 import ctypes
 import gc
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_one_heap() -> None:
@@ -15,9 +18,27 @@ def share_one_heap() -> None:
     Python's threads take turns, so they lose nothing by sharing one. A large block stays out of that heap, so that
     freeing it returns it to the system.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if _glibc:
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 512 << 10), (_M_TRIM_THRESHOLD, 4 << 20)):
-            ctypes.CDLL(None).mallopt(option, value)
+            _glibc.mallopt(option, value)
+
+
+def return_free_memory() -> None:
+    """By itself, glibc gives back only what is free at the end of its heap."""
+    if _glibc:
+        _glibc.malloc_trim(0)
+
+
+@contextmanager
+def without_modules(*names: str) -> Iterator[None]:
+    """For importing a library that would load these if they are installed, for a feature that Satelit does not use."""
+    hidden = [name for name in names if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextmanager
@@ -36,7 +57,5 @@ def spare_the_collector() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)  # What the start has freed, as after migrations, goes back to the system.
     # By default it runs every few requests, and finds only the objects of those that are under way.
     gc.set_threshold(10_000)

@@ -30,7 +30,7 @@ GRACE_SECONDS = 3
 _LIBRARIES = (
     *("django.contrib.admin", "django.core.management.commands.migrate", "django.core.mail", "django.test.signals"),
     *("authlib.oauth2", "joserfc.jwt", "cryptography.fernet", "cryptography.x509", "fido2.server", "lxml.etree"),
-    *("markdown_it", "prometheus_client", "psycopg", "structlog", "uvicorn"),
+    *("prometheus_client", "psycopg", "structlog", "uvicorn"),
 )
 _NOT_STARTED = (
     b"HTTP/1.1 503 Service Unavailable\r\nContent-Type: text/plain\r\nConnection: close\r\nRetry-After: 1\r\n\r\n"

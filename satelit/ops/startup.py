@@ -1,6 +1,7 @@
 """Bringing a database to the state in which it can be served: tables, plans and a signing key."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -85,3 +86,13 @@ def prepare() -> None:
         refuse_unfinished_restore()
         migrate_forward()
         seed()
+
+
+def unload_migrations() -> None:
+    """A server has no more use for their modules, which hold 3 MB."""
+    packages = tuple(f"{config.name}.migrations." for config in apps.get_app_configs())
+    for name in [name for name in sys.modules if name.startswith(packages)]:
+        package, _, module = name.rpartition(".")
+        if module[0].isdigit():
+            del sys.modules[name]
+            delattr(sys.modules[package], module)

@@ -1,4 +1,4 @@
-"""What a server process does between requests: it writes activity and, without Celery, runs chores and jobs."""
+"""What a server process does between requests: it writes activity, frees memory, and may run chores and jobs."""
 
 import asyncio
 import logging
@@ -14,6 +14,7 @@ from oauth import activity
 from plumbing.asgi import Receive, Send
 from plumbing.db.quotas import ConnectionScope
 from satelit import schedule, wake_up
+from satelit.ops import memory
 from satelit_mcp.jobs import queue
 from satelit_mcp.jobs.running import JobRun
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 JOBS_AT_ONCE = 20
 JOB_POLL_SECONDS = 1
 JOB_GRACE_SECONDS = 20
+TRIM_SECONDS = 10
 
 
 async def serve(receive: Receive, send: Send) -> None:
@@ -36,7 +38,10 @@ async def serve(receive: Receive, send: Send) -> None:
 class Background:
     def __init__(self) -> None:
         self._stopping = threading.Event()
-        self._loops = [self._repeat(activity.flush, activity.FLUSH_SECONDS)]
+        self._loops = [
+            self._repeat(activity.flush, activity.FLUSH_SECONDS),
+            self._repeat(memory.return_free_memory, TRIM_SECONDS),
+        ]
         self._jobs = None if settings.REDIS_URL else JobThreads()
         if not settings.REDIS_URL:
             self._loops.append(self._repeat(_start_due_chores, schedule.TICK_SECONDS))

@@ -6,7 +6,6 @@ from django.shortcuts import render
 from django.utils.safestring import mark_safe
 from django.utils.translation import get_language
 from django.views.decorators.http import require_safe
-from markdown_it import MarkdownIt
 
 from satelit.site.models import LegalText
 
@@ -18,5 +17,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     own = texts.get(get_language() or "") or texts.get(settings.LANGUAGE_CODE) or next(iter(texts.values()), None)
     if own is None:
         return render(request, f"site/{name}.html")
+    from markdown_it import MarkdownIt  # Only now, since it costs a worker a megabyte.
+
     html = mark_safe(MarkdownIt("js-default").disable("image").render(own.text))
     return render(request, "site/legal.html", {"own": own, "html": html})

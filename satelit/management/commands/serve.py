@@ -5,16 +5,18 @@ from contextlib import nullcontext
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import connections
 
 from oauth import resources
 from satelit.management.base import SatelitCommand
-from satelit.ops import listening, metrics, startup
+from satelit.ops import listening, memory, metrics, startup
 from satelit.plans import perks
 from satelit.site.connect import Setup
+
+with memory.without_modules("watchfiles"):  # It is for uvicorn's own reloader, and would cost a worker 2 MB.
+    import uvicorn
 
 SHUTDOWN_SECONDS = 60
 
@@ -37,6 +39,7 @@ class Command(SatelitCommand):
         if (listener := options.get("listener")) is None:
             listening.listen(host, port).close()
         startup.prepare()
+        startup.unload_migrations()
         perks.check_needed_plans_exist()
         connections.close_all()
         setup = Setup(resources.default_url())

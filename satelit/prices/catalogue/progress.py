@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 from typing import Any
 
-from tqdm import tqdm
-
 SECONDS_BETWEEN_REPORTS = 1
 
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -17,11 +15,6 @@ Callback = Callable[[str, int, int | None], object]
 
 def no_progress(items: Iterable[Any], step: str, total: int | None) -> Iterable[Any]:
     return items
-
-
-def on_a_terminal(items: Iterable[Any], step: str, total: int | None) -> Iterable[Any]:
-    """A progress bar, which is left out if standard error is no terminal."""
-    return tqdm(items, step, total, unit="", leave=False, disable=None)
 
 
 def reported_to(callback: Callback) -> Progress:

@@ -21,9 +21,7 @@ def corrections(index: Index, word: str) -> list[str]:
     vocabulary, edits = index.vocabulary, _single_edits(word)
     listed = [each for each in edits if each in vocabulary.written]
     near_stems = (edit for stem in stems(word) if len(stem) > SHORTEST for edit in _single_edits(stem))
-    inflected = (
-        lemma for stem in near_stems if stem in vocabulary.by_stem for lemma in sorted(vocabulary.by_stem[stem])
-    )
+    inflected = (lemma for stem in near_stems if stem in vocabulary.by_stem for lemma in vocabulary.by_stem[stem])
     other_forms = [] if listed else [each for each in inflected if each in vocabulary.written]
     present = index.present(edits)
     doubled = [each for at in range(len(word)) if (each := word[: at + 1] + word[at:]) in present]

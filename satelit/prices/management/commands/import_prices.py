@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from satelit.management.base import SatelitCommand
 from satelit.prices.catalogue.draft_editions import catalogue_lock
-from satelit.prices.catalogue.progress import on_a_terminal
 from satelit.prices.feeds import cells, columns, dates, download, encodings
 from satelit.prices.feeds.feed import Unreadable
 from satelit.prices.feeds.headers import FIELDS
 from satelit.prices.importing import queue, runs
 from satelit.prices.importing.report import Report
 from satelit.prices.importing.rows import Row
+from satelit.prices.management.progress_bar import on_a_terminal
 from satelit.prices.models import ImportRun
 
 

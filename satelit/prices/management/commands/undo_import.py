@@ -7,9 +7,9 @@ from django.utils import timezone
 from satelit.management.base import SatelitCommand
 from satelit.prices.catalogue import shops
 from satelit.prices.catalogue.draft_editions import catalogue_lock
-from satelit.prices.catalogue.progress import on_a_terminal
 from satelit.prices.feeds import cells
 from satelit.prices.importing.undo import restoring
+from satelit.prices.management.progress_bar import on_a_terminal
 from satelit.prices.models import ImportRun
 
 

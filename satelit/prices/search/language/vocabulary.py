@@ -47,8 +47,9 @@ class Vocabulary:
         self.concepts, self.mistakes = read.all, read.mistakes
         self.written: dict[str, str] = {}
         """The words that are listed alone, with their diacritics."""
-        self.by_stem: dict[str, set[str]] = defaultdict(set)
-        self._patterns: dict[str, set[Pattern]] = defaultdict(set)
+        # Most of these hold one value, for which a set would take four times the memory.
+        self.by_stem: dict[str, tuple[str, ...]] = {}
+        self._patterns: dict[str, tuple[Pattern, ...]] = {}
         self._by_word: dict[str, list[Concept]] = defaultdict(list)
         self._phrases: dict[str, list[tuple[Phrase, Concept]]] = defaultdict(list)
         for concept in self.concepts:
@@ -59,8 +60,9 @@ class Vocabulary:
     def _add(self, phrase: Phrase, concept: Concept) -> None:
         for word in phrase.words:
             pattern = pattern_of(word, english=phrase.language == "en")
-            self._patterns[word].add(pattern)
-            self.by_stem[pattern.stem(word)].add(word)
+            stem = pattern.stem(word)
+            self._patterns[word] = tuple({pattern, *self._patterns.get(word, ())})
+            self.by_stem[stem] = tuple(sorted({word, *self.by_stem.get(stem, ())}))
             if len(phrase.words) > 1:
                 self._phrases[word].append((phrase, concept))
             elif concept not in self._by_word[word]:
@@ -75,9 +77,7 @@ class Vocabulary:
         return frozenset(forms)
 
     def _entry(self, word: str) -> Entry:
-        lemmas = [
-            each for stem in stems(word) for each in sorted(self.by_stem.get(stem, ())) if word in self.forms(each)
-        ]
+        lemmas = [each for stem in stems(word) for each in self.by_stem.get(stem, ()) if word in self.forms(each)]
         if not lemmas:
             return _UNLISTED
         single_words = [word] if word in self._by_word else [each for each in lemmas if each in self._by_word]
