@@ -16,4 +16,5 @@ from satelit.server.router import Router  # noqa: E402
 
 application = Router()
 protocol = BoundedHttp
+memory.unload_translations()
 memory.spare_the_collector()

@@ -6,6 +6,9 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from django.utils.translation import reloader
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -19,7 +22,7 @@ def share_one_heap() -> None:
     freeing it returns it to the system.
     """
     if _glibc:
-        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 512 << 10), (_M_TRIM_THRESHOLD, 4 << 20)):
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 128 << 10), (_M_TRIM_THRESHOLD, 4 << 20)):
             _glibc.mallopt(option, value)
 
 
@@ -50,6 +53,11 @@ def collector_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def unload_translations() -> None:
+    """Rendering the tools' views has loaded every language, at 0.7 MB each. Those in use are loaded again."""
+    reloader.translation_file_changed(sender=None, file_path=Path("django.mo"))
 
 
 def spare_the_collector() -> None:

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 JOBS_AT_ONCE = 20
 JOB_POLL_SECONDS = 1
 JOB_GRACE_SECONDS = 20
-TRIM_SECONDS = 10
+TRIM_SECONDS = 2
 
 
 async def serve(receive: Receive, send: Send) -> None:
