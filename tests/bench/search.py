@@ -38,7 +38,9 @@ ANONYMOUS = SimpleNamespace(user_id=None, open=lambda limit, ids: None, allowed=
 
 
 def search(query, sort="relevance"):
-    return tool()(ANONYMOUS, query, sort=sort)["products"]
+    from plumbing.threads import run_on_loop
+
+    return run_on_loop(tool()(ANONYMOUS, query, sort=sort)).result()["products"]
 
 
 @cache

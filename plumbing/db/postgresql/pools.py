@@ -27,8 +27,12 @@ _LOOK_AGAIN_SECONDS = 0.25
 _MOST_CURSORS, _FEW_ROWS = 50, 100
 # `reconnect_timeout=0` turns off retries in the background. Each request tries once, so recovery is immediate.
 _POOL_OPTIONS: dict[str, Any] = {"min_size": 0, "max_idle": 30, "reconnect_timeout": 0, "num_workers": 1}
-# A batch must not wait for one locked row, and planning it anew each time would cost more than running it.
-_BATCH_SETTINGS = "SET lock_timeout = '200ms'; SET plan_cache_mode = force_generic_plan"
+_BATCH_SETTINGS = """
+    SET lock_timeout = '200ms';  -- A batch must not wait for one locked row.
+    SET plan_cache_mode = force_generic_plan;  -- Planning it anew each time would cost more than running it.
+    SET enable_seqscan = off;  -- The planner would scan a small table for each key, also once that table has grown.
+    SET jit = off  -- With scans turned off, a plan can seem costly enough to compile.
+"""
 # psycopg's compiled loader of timestamps is faster than Django's. Both return UTC.
 _TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, Format.TEXT)
 
