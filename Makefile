@@ -70,15 +70,17 @@ $(VENV)/bin/pip $(PEERS_VENV)/bin/pip: %/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "Satelit needs Python 3.11 or newer, which '$(PYTHON)' is not." \
 			"Name one that is, as in: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
-	$(PYTHON) -m venv $*
+	@$(PYTHON) -m venv $*
 
 $(VENV)/.installed: $(VENV)/bin/pip requirements.txt pyproject.toml
-	$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements.txt
-	$(BIN)/python $(PIP_INSTALL) --no-deps --editable .
+	@echo "Installing Satelit and its libraries into $(VENV) ..."
+	@$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements.txt
+	@$(BIN)/python $(PIP_INSTALL) --no-deps --editable .
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
-	$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements-dev.txt
+	@echo "Installing the test and lint tools into $(VENV) ..."
+	@$(BIN)/python $(PIP_INSTALL) --require-hashes -r requirements-dev.txt
 	@touch $@
 
 $(PEERS_VENV)/.installed: $(PEERS_VENV)/bin/pip $(PEERS)/requirements.txt

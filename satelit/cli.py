@@ -55,6 +55,9 @@ def _run(arguments: list[str]) -> None:
         print(satelit.__version__)
         return
     wants_help = command == "help" or not {"-h", "--help"}.isdisjoint(arguments)
+    if command == "test":
+        # Django's runner finds no pytest test, and would report success.
+        raise CommandError("run the tests with `pytest`, or in a clone of Satelit with `make test`.")
     if command == "new":
         # `new` needs no settings. Loading them would make a data folder, and fail on an app that .env names too early.
         load_command_class("satelit", command).run_from_argv(["satelit", *arguments])

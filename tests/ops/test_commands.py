@@ -50,6 +50,7 @@ def test_with_no_settings_it_serves_and_keeps_connections_and_counts_across_a_re
     ("arguments", "variables", "cause"),
     [
         (["srve"], {}, "no command 'srve'"),
+        (["test"], {}, "run the tests with `pytest`"),
         (["serve", "--workers", "many"], {}, "serve --help"),
         (["serve", "--reload", "--workers", "2"], {}, "--reload goes only with"),
         (["serve", "--port", "eighty"], {}, "SATELIT_PORT"),
