@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from satelit.prices import sample
 from satelit.prices.search import index, offers
-from satelit.prices.search import index as indexes
 from satelit.prices.search.language import vocabulary
 from satelit.prices.search.queries import MOST_WORDS, wanted_words
 from satelit.prices.search.ranking import rank
@@ -138,7 +137,7 @@ def test_any_text_can_be_searched_for(importer):
 
     @given(st.lists(pieces, max_size=6).map(" ".join), st.sampled_from(["relevance", "price"]))
     def check(query, sort):
-        ranking = rank(indexes.current(), wanted_words(query)[:MOST_WORDS], sort, None, first=100)
+        ranking = rank(index.current(), wanted_words(query)[:MOST_WORDS], sort, None, first=100)
         assert ranking.found == len(ranking.ids) == len(set(ranking.ids))
 
     check()

@@ -4,9 +4,12 @@ import json
 from datetime import date, timedelta
 
 import jsonschema
+import pytest
 from django.core.management import call_command
+from django.db import connection
 from django.utils import timezone
 
+from plumbing.db import outages
 from satelit.prices import sample
 from satelit.prices.models import Shown
 from tests.prices.conftest import days_ago
@@ -107,6 +110,15 @@ def test_searches_and_lists_that_arrive_together_keep_their_products_apart(url, 
     assert [[(watch["name"], watch["below"]) for watch in each] for each in lists] == [
         *([("Orez", 5)], [("Lapte", 6), ("Orez", 7)], [])
     ]
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no time zone of its own.")
+def test_the_time_zone_of_the_database_changes_no_result(importer, shopper, id_of, monkeypatch):
+    importer.prices({"Orez": 20})
+    monkeypatch.setenv("PGTZ", "<+48>-48")  # Two days ahead, so that a misread time has another date.
+    outages.distrust_connections()
+    watched = shopper.call("watch_price", id=id_of("orez"), below=5)
+    assert [each["since"] for each in shopper.call("list_watches")["watches"]] == [watched["since"]]
 
 
 def test_an_id_lapses_at_midnight_unless_it_is_watched(clock, importer, rest_of, user):

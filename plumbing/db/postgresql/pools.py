@@ -28,6 +28,7 @@ _MOST_CURSORS, _FEW_ROWS = 50, 100
 # `reconnect_timeout=0` turns off retries in the background. Each request tries once, so recovery is immediate.
 _POOL_OPTIONS: dict[str, Any] = {"min_size": 0, "max_idle": 30, "reconnect_timeout": 0, "num_workers": 1}
 _BATCH_SETTINGS = """
+    SET TIME ZONE 'UTC';  -- As on Django's connections. Its loader takes every time for UTC.
     SET lock_timeout = '200ms';  -- A batch must not wait for one locked row.
     SET plan_cache_mode = force_generic_plan;  -- Planning it anew each time would cost more than running it.
     SET enable_seqscan = off;  -- The planner would scan a small table for each key, also once that table has grown.
