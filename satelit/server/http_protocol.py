@@ -82,6 +82,7 @@ class BoundedHttp(HttpToolsProtocol):
             return
         self._bytes_outside_body, self._in_body = 0, True
         self._stop_timer()
+        self._unset_keepalive_if_required()  # The end of an earlier body may just have started the idle timer.
         if overload.is_full() and self._can_reply_at_once() and (refusal := early_refusal.reply_to(self.headers)):
             _BufferedWriter(self.transport, self.loop).write(refusal)
             self._start_timer()
@@ -94,7 +95,7 @@ class BoundedHttp(HttpToolsProtocol):
         self.headers = []
 
     def _can_reply_at_once(self) -> bool:
-        """After a finished request, uvicorn ignores the body of one that it has not been told of."""
+        """uvicorn is not told of the request. It discards the body only if an earlier request has been answered."""
         is_idle = bool(self.cycle) and self.cycle.response_complete and not self.flow.write_paused
         is_plain = self.parser.get_method() == b"POST" and self.parser.should_keep_alive()
         return is_idle and is_plain and not self.expect_100_continue

@@ -1,6 +1,7 @@
 import re
 import socket
 import threading
+import time
 
 import httpx
 import pytest
@@ -54,13 +55,28 @@ def test_a_refused_body_that_trickles_on_is_cut_off(wire):
     assert b"HTTP/1.1" not in until_closed(wire)
 
 
-def test_a_connection_whose_body_ended_after_its_reply_is_closed_when_idle(wire, monkeypatch):
+@pytest.fixture
+def answered_before_its_body(wire, monkeypatch):
+    """A connection that still owes two bytes of a body, and may be idle for 0.3 seconds."""
     short = property(lambda self: 0.3, lambda self, seconds: None)
     monkeypatch.setattr(http_protocol.BoundedHttp, "timeout_keep_alive", short, raising=False)
     wire.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n")
     assert wire.recv(4096).startswith(b"HTTP/1.1 200")
+    return wire
+
+
+def test_a_connection_whose_body_ended_after_its_reply_is_closed_when_idle(answered_before_its_body):
+    answered_before_its_body.sendall(b"{}")
+    assert until_closed(answered_before_its_body) == b""
+
+
+def test_a_request_right_behind_such_a_body_is_not_cut_off_as_idle(answered_before_its_body, monkeypatch):
+    monkeypatch.setattr(asgi, "BODY_SECONDS", 10)
+    wire = answered_before_its_body
+    wire.sendall(b"{}GET /api/oauth/jwks HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n")
+    time.sleep(0.4)
     wire.sendall(b"{}")
-    assert until_closed(wire) == b""
+    assert wire.recv(4096).startswith(b"HTTP/1.1 200")
 
 
 def test_trailers_are_not_headers(wire):
