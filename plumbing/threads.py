@@ -170,6 +170,11 @@ def adopt_running_loop() -> None:
     _Loop.current = asyncio.get_running_loop()
 
 
+def is_on_the_loop() -> bool:
+    """`async_to_sync` and `asyncio.run` start loops of their own."""
+    return asyncio.get_running_loop() is _Loop.current
+
+
 def run_on_loop(coroutine: Coroutine[Any, Any, T]) -> "concurrent.futures.Future[T]":
     with _Loop.starting:
         if _Loop.current is None:

@@ -10,11 +10,11 @@ from functools import partial
 from threading import Condition
 from typing import Any, TypeVar, cast
 
-from asgiref.sync import ThreadSensitiveContext
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
 
 from plumbing.db import quotas
 from plumbing.db.quotas import ConnectionScope
-from plumbing.threads import ThreadPool
+from plumbing.threads import ThreadPool, is_on_the_loop
 from satelit_mcp.callers import Caller
 from satelit_mcp.failures import ResultTooLarge, SignInRequired, ToolError
 from satelit_mcp.primitives.base import in_language_of
@@ -61,8 +61,8 @@ async def in_thread(caller: Caller, function: Callable[[], T]) -> T:
 
     `sync_to_async` wakes the event loop for each result, which costs as much as a search.
     """
-    if (of_call := _of_this_call.get()) is None:
-        return await quotas.run_sync(function)
+    if (of_call := _of_this_call.get()) is None or not is_on_the_loop():
+        return await sync_to_async(function)()
     return cast(T, await of_call.run(partial(copy_context().run, in_language_of(caller, function))))
 
 

@@ -10,7 +10,7 @@ from django.db import DatabaseError
 
 from plumbing.db import outages, quotas
 from plumbing.db.statements import Statement
-from plumbing.threads import settle
+from plumbing.threads import is_on_the_loop, run_on_loop, settle
 
 Batch = dict[Any, list["asyncio.Future[Any]"]]
 """For each key, the futures that wait for its result."""
@@ -36,6 +36,8 @@ class BatchedFunction:
 
     def result_for(self, key: object, **shared: object) -> "asyncio.Future[Any]":
         """`None` if the key has no result. Requests share a batch if their other parameters are equal."""
+        if not is_on_the_loop():
+            return asyncio.wrap_future(run_on_loop(self._awaited_result_for(key, shared)))
         group = tuple(shared.values())
         if group not in self._waiting:
             self._waiting[group] = {}
@@ -43,6 +45,9 @@ class BatchedFunction:
         future: asyncio.Future[Any] = asyncio.Future()
         self._waiting[group].setdefault(key, []).append(future)
         return future
+
+    async def _awaited_result_for(self, key: object, shared: dict[str, object]) -> Any:
+        return await self.result_for(key, **shared)
 
     async def _send_until_none_waits(self, group: tuple[object, ...], shared: dict[str, object]) -> None:
         waiting = self._waiting[group]

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import jsonschema
 import pytest
+from asgiref.sync import async_to_sync
 from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
@@ -12,6 +13,8 @@ from django.utils import timezone
 from plumbing.db import outages
 from satelit.prices import sample
 from satelit.prices.models import Shown
+from satelit.prices.tools.search import search_prices
+from satelit_mcp import Caller, tool
 from tests.prices.conftest import days_ago
 from tests.support.pending import arriving_together
 
@@ -119,6 +122,18 @@ def test_the_time_zone_of_the_database_changes_no_result(importer, shopper, id_o
     outages.distrust_connections()
     watched = shopper.call("watch_price", id=id_of("orez"), below=5)
     assert [each["since"] for each in shopper.call("list_watches")["watches"]] == [watched["since"]]
+
+
+def test_a_plain_tool_can_search_through_async_to_sync(importer, serve_tools, shopper):
+    @tool(read_only=True)
+    def cheapest_rice(caller: Caller) -> float:
+        """Search from a thread."""
+        return async_to_sync(search_prices.function)(caller, "orez")["products"][0]["min_price"]
+
+    importer.prices({"Orez": 20})
+    serve_tools(cheapest_rice)
+    assert [shopper.call("cheapest_rice") for _ in range(2)] == [{"result": 20}] * 2
+    assert Shown.objects.count() == 1
 
 
 def test_an_id_lapses_at_midnight_unless_it_is_watched(clock, importer, rest_of, user):
