@@ -33,6 +33,9 @@ CASES = {
 }
 """Each one's title, and the ratio that it aims at."""
 TOKEN_CASES = ("refresh", "client-credentials")
+# While the others take their turns, a server closes its idle database connections, and it writes its audit trail up to
+# two seconds late. So each round begins with this much load that is not counted.
+LEAD_IN_SECONDS = 2
 
 
 class Entry(NamedTuple):
@@ -81,7 +84,13 @@ def contender(server, case, options):
         "client-credentials": lambda: server.service_tokens(ACCOUNTS),
     }
     load = None if load_for else same_each_round[case]()
-    return lambda seconds: rounds.measure(server.process, load or load_for(seconds), seconds)
+
+    def measure(seconds):
+        lead_in, measured = (load or load_for(each) for each in (LEAD_IN_SECONDS, seconds))
+        lead_in.run(LEAD_IN_SECONDS)
+        return rounds.measure(server.process, measured, seconds)
+
+    return measure
 
 
 def main():
