@@ -9,7 +9,7 @@ from typing import Any
 from django.db import DatabaseError
 
 from plumbing.db import outages, quotas
-from plumbing.db.statements import Statement
+from plumbing.db.statements import Statement, is_sqlite
 from plumbing.threads import is_on_the_loop, run_on_loop, settle
 
 Batch = dict[Any, list["asyncio.Future[Any]"]]
@@ -20,6 +20,8 @@ MOST_KEYS = 64
 _RETRY_SECONDS = 0.3
 # Yield to the event loop this many times before sending, so that requests that are being parsed join the batch.
 _GATHERING_ROUNDS = 6
+# With this many keys, a batch is worth its round trip to PostgreSQL.
+_ENOUGH_KEYS = 16
 
 
 class BatchedFunction:
@@ -34,37 +36,47 @@ class BatchedFunction:
         self._waiting: dict[tuple[object, ...], Batch] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def result_for(self, key: object, **shared: object) -> "asyncio.Future[Any]":
+    async def result_for(self, key: object, **shared: object) -> Any:
         """`None` if the key has no result. Requests share a batch if their other parameters are equal."""
         if not is_on_the_loop():
-            return asyncio.wrap_future(run_on_loop(self._awaited_result_for(key, shared)))
+            return await asyncio.wrap_future(run_on_loop(self.result_for(key, **shared)))
         group = tuple(shared.values())
-        if group not in self._waiting:
-            self._waiting[group] = {}
-            self._start(self._send_until_none_waits(group, shared))
         future: asyncio.Future[Any] = asyncio.Future()
-        self._waiting[group].setdefault(key, []).append(future)
-        return future
+        if (waiting := self._waiting.get(group)) is not None:
+            waiting.setdefault(key, []).append(future)
+            return await future
+        self._waiting[group] = {key: [future]}
+        # A lone request needs no task for its statement. SQLite's never yields, so there no batch would form again.
+        if self._last_size <= 1 and not is_sqlite():
+            await self._send_waiting(group, shared, only_first=True)
+        else:
+            self._start(self._send_waiting(group, shared))
+        return await future
 
-    async def _awaited_result_for(self, key: object, shared: dict[str, object]) -> Any:
-        return await self.result_for(key, **shared)
-
-    async def _send_until_none_waits(self, group: tuple[object, ...], shared: dict[str, object]) -> None:
+    async def _send_waiting(
+        self, group: tuple[object, ...], shared: dict[str, object], only_first: bool = False
+    ) -> None:
         waiting = self._waiting[group]
         try:
             while waiting:
-                # Writes need no gathering, since one batched read released their requests. Nor does a lone caller.
-                for _ in range(_GATHERING_ROUNDS if self._last_size > 1 and not self._counts else 0):
-                    await asyncio.sleep(0)
-                batch = {key: waiting.pop(key) for key in list(islice(waiting, MOST_KEYS))}
+                # Writes need no gathering, since one batched read released their requests. Nor does a lone request.
+                if self._last_size > 1 and not self._counts:
+                    await _let_gather(waiting)
+                batch = {key: waiting.pop(key) for key in list(islice(waiting, _size_of_batch(len(waiting))))}
                 self._last_size = sum(map(len, batch.values()))
                 await self._send(batch, shared)
+                if only_first:
+                    break
         except Exception as error:
             # Fail the requests that were queued meanwhile too. They would meet the same outage.
             for futures in (*batch.values(), *waiting.values()):
                 _settle(futures, error)
+            waiting.clear()
         finally:
-            del self._waiting[group]
+            if waiting and only_first:
+                self._start(self._send_waiting(group, shared))
+            else:
+                del self._waiting[group]
 
     async def _send(self, batch: Batch, shared: dict[str, object]) -> None:
         try:
@@ -118,6 +130,19 @@ class BatchedStatement(BatchedFunction):
     async def _rows_by_key(self, counts: dict[Any, int], **shared: object) -> dict[Any, Any]:
         keys = {"counts": counts} if self._counts else {"keys": list(counts)}
         return {row[0]: row[1:] for row in await self._statement.arows(**keys, **shared)}
+
+
+async def _let_gather(waiting: Batch) -> None:
+    for _ in range(_GATHERING_ROUNDS):
+        if len(waiting) >= _ENOUGH_KEYS and not is_sqlite():
+            return
+        await asyncio.sleep(0)
+
+
+def _size_of_batch(keys_waiting: int) -> int:
+    """PostgreSQL gets half of a large batch, so that it runs the second half while the worker serves the first."""
+    is_halved = keys_waiting > _ENOUGH_KEYS * 5 // 4 and not is_sqlite()
+    return min(keys_waiting // 2 if is_halved else keys_waiting, MOST_KEYS)
 
 
 def _settle(futures: list["asyncio.Future[Any]"], answer: object) -> None:

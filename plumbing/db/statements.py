@@ -45,7 +45,9 @@ class Statement:
         with database.wrap_database_errors:
             if database.vendor == "sqlite":
                 return self._on_sqlite(database.connection, values)
-            return list(_pools().rows(database.connection, self._for_postgresql, self._in_order(values)))
+            return list(
+                _postgresql("for_threads").rows(database.connection, self._for_postgresql, self._in_order(values))
+            )
 
     def row(self, **values: object) -> Any:
         rows = self.rows(**values)
@@ -58,7 +60,7 @@ class Statement:
                 if is_sqlite():
                     # Handing a statement to a thread and back takes several times as long as running it.
                     return self._on_sqlite(_sqlite_connection_of_loop(), values)
-                return list(await _pools().fetch(self._for_postgresql, self._in_order(values)))
+                return list(await _postgresql("for_event_loop").rows(self._for_postgresql, self._in_order(values)))
         except OperationalError as error:
             if outages.sqlite_code(error) != sqlite3.SQLITE_BUSY:
                 raise
@@ -86,6 +88,11 @@ def db_datetime(when: datetime) -> object:
     return str(when.astimezone(UTC).replace(tzinfo=None)) if is_sqlite() else when
 
 
+def from_db_datetime(when: datetime) -> datetime:
+    """A time in a row. SQLite gives it without its zone."""
+    return when.replace(tzinfo=UTC)
+
+
 @cache
 def _as_django_errors() -> DatabaseErrorWrapper:
     return DatabaseErrorWrapper(connections["default"])
@@ -102,10 +109,11 @@ def _sqlite_connection_of_loop() -> sqlite3.Connection:
 
 
 @cache
-def _pools() -> Any:
-    return import_module("plumbing.db.postgresql.pools")
+def _postgresql(module: str) -> Any:
+    return import_module(f"plumbing.db.postgresql.{module}")
 
 
-async def watch_for_hangs() -> None:
+def start_watching_for_hangs() -> None:
+    """On the event loop."""
     if not is_sqlite():
-        await _pools().watch_for_hangs()
+        _postgresql("for_event_loop").start_watching()

@@ -22,17 +22,18 @@ from satelit_mcp import Caller
 from satelit_mcp.failures import SignInRequired
 from satelit_mcp.limits import DailyLimit, DistinctLimit, HoldingLimit
 
+_AS_JSON_ARRAY = "json_group_array" if is_sqlite() else "json_agg"
+# `confirmed` avoids EXISTS, for which PostgreSQL may read every confirmed address into a hash table.
 ACTIVE_ACCOUNTS = f"""
     SELECT person.id, person.email, person.is_staff,
         COALESCE(NULLIF(person.language, ''), person.browser_language) AS language,
-        CASE WHEN EXISTS (
-            SELECT 1 FROM account_emailaddress address
-            WHERE address.user_id = person.id AND address.email = person.email AND address.verified
-        ) THEN TRUE ELSE EXISTS (SELECT 1 FROM oauth_serviceaccount WHERE user_id = person.id) END AS confirmed,
+        COALESCE(
+            (SELECT TRUE FROM account_emailaddress WHERE user_id = person.id AND email = person.email AND verified),
+            (SELECT TRUE FROM oauth_serviceaccount WHERE user_id = person.id)
+        ) AS confirmed,
         (
-            SELECT CAST({"json_group_array" if is_sqlite() else "json_agg"}(name) AS TEXT)
-            FROM accounts_user_groups member JOIN auth_group ON auth_group.id = member.group_id
-            WHERE member.user_id = person.id
+            SELECT CAST({_AS_JSON_ARRAY}((SELECT name FROM auth_group WHERE id = group_id)) AS TEXT)
+            FROM accounts_user_groups WHERE user_id = person.id
         ) AS group_names,
         {snapshots.COLUMNS}
     FROM accounts_user person JOIN plans_plan plan ON plan.slug = person.plan_id

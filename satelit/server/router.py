@@ -5,7 +5,6 @@ Django's ASGI handler and middleware would cost ten times as much as a whole MCP
 
 import asyncio
 import re
-from contextvars import Context
 from io import BytesIO
 from ipaddress import ip_address
 from tempfile import TemporaryFile
@@ -46,13 +45,14 @@ class Router:
         of_pages = quotas.ConnectionQuota(quotas.ALL_THREADS.size * 5 // 7, within=quotas.ALL_THREADS)
         self._pages = DjangoBridge(threads=PAGE_THREADS, connections=of_pages)
         self._scheme = settings.APP_URL.partition(":")[0]
-        self._watchdog: asyncio.Task[None] | None = None
+        self._has_started = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._watchdog is None:
+        if not self._has_started:
+            self._has_started = True
             threads.adopt_running_loop()
             asyncio.get_running_loop().set_default_executor(executors.DefaultExecutor())
-            self._watchdog = asyncio.create_task(statements.watch_for_hangs(), context=Context())
+            statements.start_watching_for_hangs()
         if scope["type"] == "lifespan":
             await lifespan.serve(receive, send)
             return

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import Context
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import DatabaseError
@@ -19,7 +19,7 @@ from django.utils import timezone
 from plumbing import counters, hashing
 from plumbing.db import outages
 from plumbing.db.quotas import run_sync
-from plumbing.db.statements import Statement, db_datetime
+from plumbing.db.statements import Statement, db_datetime, from_db_datetime
 from plumbing.network import visitor_at
 from plumbing.threads import settle
 from satelit_mcp.jobs.queue import MAX_ANONYMOUS_BYTES
@@ -164,7 +164,7 @@ async def _poll() -> None:
         now = timezone.now()
         try:
             for key, received_at in await _RECEIVED_SINCE.arows(time=db_datetime(polled_at - COMMIT_MARGIN)):
-                _deliver(key, received_at.replace(tzinfo=UTC))  # SQLite gives the time without its zone.
+                _deliver(key, from_db_datetime(received_at))
             polled_at = now
         except DatabaseError as error:
             if not outages.is_outage(error):

@@ -8,7 +8,7 @@ from django.db.backends.postgresql import base
 from psycopg import IsolationLevel
 
 from plumbing.db import quotas
-from plumbing.db.postgresql import pools
+from plumbing.db.postgresql import for_threads
 
 _PLAIN = re.compile(r"[\s(]*(SELECT|INSERT|UPDATE|DELETE|WITH|SAVEPOINT|RELEASE|ROLLBACK)\b", re.IGNORECASE)
 
@@ -45,12 +45,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise OperationalError("The call is past its deadline.")
         db_scope.quota.take(db_scope.deadline or monotonic() + quotas.WAIT_SECONDS)
         try:
-            connection = pools.take()
+            connection = for_threads.take()
         except BaseException:
             db_scope.quota.release()
             raise
         self.db_scope, self.isolation_level = db_scope, IsolationLevel.READ_COMMITTED
-        db_scope.abort_statement = pools.canceller_of(connection)
+        db_scope.abort_statement = for_threads.canceller_of(connection)
         return connection
 
     def _close(self) -> None:
@@ -61,7 +61,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         connection, self.connection = self.connection, None
         is_reusable, self.has_session_state = not self.has_session_state, False
         try:
-            pools.release(connection, is_reusable=is_reusable)
+            for_threads.release(connection, is_reusable=is_reusable)
         finally:
             db_scope.quota.release()
 

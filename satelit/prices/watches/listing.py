@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from plumbing.db.batching import BatchedFunction
-from plumbing.db.statements import Statement
+from plumbing.db.statements import Statement, from_db_datetime
 from satelit.prices.catalogue import products
 from satelit.prices.catalogue.products import Summary
 from satelit.prices.catalogue.sql_lists import AMONG_NUMBERS, as_items
@@ -47,5 +47,4 @@ async def _offers_by_account(user_ids: Iterable[int]) -> dict[int, list[Any]]:
 
 def _watch_in(offer: Any) -> ListedWatch:
     *_, name, below, is_paused, met_at, created_at = offer
-    # SQLite gives the time without its zone.
-    return ListedWatch(name, below, is_paused, met_at, created_at.replace(tzinfo=UTC))
+    return ListedWatch(name, below, is_paused, met_at and from_db_datetime(met_at), from_db_datetime(created_at))
