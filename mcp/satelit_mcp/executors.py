@@ -5,19 +5,17 @@ import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from functools import partial
 from threading import Condition
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from asgiref.sync import ThreadSensitiveContext, sync_to_async
+from asgiref.sync import ThreadSensitiveContext
 
 from plumbing.db import quotas
 from plumbing.db.quotas import ConnectionScope
-from plumbing.threads import ThreadPool, is_on_the_loop
-from satelit_mcp.callers import Caller
+from plumbing.threads import ThreadPool
 from satelit_mcp.failures import ResultTooLarge, SignInRequired, ToolError
-from satelit_mcp.primitives.base import in_language_of
 from satelit_mcp.slots import SlotLimit, SlotRequest
 
 T = TypeVar("T")
@@ -54,16 +52,6 @@ async def await_with_threads(
         raise _as_ordinary(error) from None
     finally:
         executor.shutdown()
-
-
-async def in_thread(caller: Caller, function: Callable[[], T]) -> T:
-    """A plain step of an async call, in the caller's language. It cannot share a transaction with another step.
-
-    `sync_to_async` wakes the event loop for each result, which costs as much as a search.
-    """
-    if (of_call := _of_this_call.get()) is None or not is_on_the_loop():
-        return await sync_to_async(function)()
-    return cast(T, await of_call.run(partial(copy_context().run, in_language_of(caller, function))))
 
 
 _UNUSUAL = (ResultTooLarge, SystemExit, KeyboardInterrupt, BaseExceptionGroup)
@@ -119,15 +107,6 @@ class _CallExecutor(Executor):
     def submit_unordered(self, step: Step) -> None:
         self._ask_for_thread(partial(_run_step, *step), ConnectionScope(self._db_scope.quota, self._db_scope.deadline))
 
-    async def run(self, function: Callable[[], T]) -> T:
-        ended: asyncio.Future[T] = asyncio.Future()
-        slot_request = self._ask_for_thread(function, self._db_scope, ended)
-        try:
-            return await ended
-        finally:
-            slot_request.withdraw()
-            del ended  # Otherwise an error and its traceback form a cycle.
-
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with self._changed:
             self._is_over = True
@@ -135,10 +114,8 @@ class _CallExecutor(Executor):
             if self._slot_request:
                 self._slot_request.withdraw()
 
-    def _ask_for_thread(
-        self, work: Callable[[], Any], db_scope: ConnectionScope, ended: "asyncio.Future[Any] | None" = None
-    ) -> SlotRequest:
-        slot_request, ended = SlotRequest(self._limits), ended or asyncio.Future()
+    def _ask_for_thread(self, work: Callable[[], Any], db_scope: ConnectionScope) -> SlotRequest:
+        slot_request, ended = SlotRequest(self._limits), asyncio.Future[None]()
         slot_request.submit(partial(threads.submit, ended, partial(run_in_thread, work, db_scope, slot_request)))
         return slot_request
 

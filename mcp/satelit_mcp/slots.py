@@ -78,14 +78,23 @@ class SlotRequest:
     def release(self, *, only_account: bool = False) -> None:
         with _lock:
             kept = self._held[1:] if only_account else ()
-            for owner, _ in self._held[: len(self._held) - len(kept)]:
+            freed, self._held = self._held[: len(self._held) - len(kept)], kept
+            were_full = [(owner, number) for owner, number in freed if _taken[owner] >= number] if _waiting else []
+            for owner, _ in freed:
                 counts.add(_taken, owner, -1)
-            self._held = kept
-            for limits, queue in list(_waiting.items()):
-                while queue and _are_free(limits):
-                    # Move this queue to the end, so that accounts are served in rotation.
-                    first = _waiting.setdefault(limits, _waiting.pop(limits))[0]
-                    first._take(first._stop_waiting())
+            if were_full:
+                self._start_waiting_calls(were_full)
+
+    @staticmethod
+    def _start_waiting_calls(were_full: list[SlotLimit]) -> None:
+        """Calls wait only for limits that are full. So once these are full again, no further call can start."""
+        for limits, queue in list(_waiting.items()):
+            while queue and _are_free(limits):
+                # Move this queue to the end, so that accounts are served in rotation.
+                first = _waiting.setdefault(limits, _waiting.pop(limits))[0]
+                first._take(first._stop_waiting())
+                if all(_taken.get(owner, 0) >= number for owner, number in were_full):
+                    return
 
     def _take(self, start: Callable[[], object]) -> None:
         self._held = self.limits
@@ -120,7 +129,7 @@ class SlotRequest:
 
 
 def _are_free(limits: tuple[SlotLimit, ...]) -> bool:
-    """Every ending call asks this for every queue, so it is a plain loop that begins with the widest limits."""
+    """Every call asks this, some of them often, so it is a plain loop that begins with the widest limits."""
     for owner, number in reversed(limits):  # noqa: SIM110
         if _taken.get(owner, 0) >= number:
             return False

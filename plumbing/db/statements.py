@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 from django.db import OperationalError, connections
 from django.db.utils import DatabaseErrorWrapper
+from django.utils.asyncio import async_unsafe
 
 from plumbing.db import outages
 from plumbing.threads import ThreadPool
@@ -36,6 +37,7 @@ class Statement:
         sql = _EACH.sub(r"json_each_text(CAST(:\1 AS json))", _IN_LIST.sub(r"= ANY(:\1)", sql))
         self._for_postgresql = _PARAMETER.sub(lambda found: f"${self._names.index(found[1]) + 1}", sql).encode()
 
+    @async_unsafe
     def rows(self, **values: object) -> list[Any]:
         """In a thread. It joins the current transaction."""
         database = connections["default"]

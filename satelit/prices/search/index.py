@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
+from django.utils.asyncio import async_unsafe
 from pyroaring import BitMap
 
 from plumbing.db.statements import Statement
@@ -90,8 +91,13 @@ class Index:
         try:
             value: T = self._cache[key]
         except KeyError:
-            value = self._cache[key] = make()
-            self.count_bytes(350)
+            value = self._add(key, make)
+        return value
+
+    @async_unsafe
+    def _add(self, key: Hashable, make: Callable[[], T]) -> T:
+        value = self._cache[key] = make()
+        self.count_bytes(350)
         return value
 
     def count_sets(self, *sets: BitMap) -> None:

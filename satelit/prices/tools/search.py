@@ -1,9 +1,11 @@
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
+from asgiref.sync import sync_to_async
 from django.conf import settings
+from django.core.exceptions import SynchronousOnlyOperation
 from django.utils.translation import gettext, gettext_lazy
 from typing_extensions import TypedDict
 
@@ -22,7 +24,8 @@ from satelit.prices.search.ranking import Ranking, rank
 from satelit.prices.tools.ids import NOT_A_BOOL
 from satelit.prices.tools.limits import PAGES, RESULTS
 from satelit_mcp import ANSWER_LANGUAGE, Field, ToolError, tool
-from satelit_mcp.executors import in_thread
+
+T = TypeVar("T")
 
 LONGEST_PAGE = 500
 """The most products on a page, even if the plan sets no limit."""
@@ -62,27 +65,43 @@ async def search_prices(
     """Find products and their lowest shop prices by name, brand, size or percent, e.g. "lapte 2.5% 1l".
     In English, Romanian, Russian or Ukrainian. For the cheapest, use `sort`. With `discounted`, `query` is optional.
     `ignored` words were left out, a `stale` price is old, and `only_related` means that none is the thing itself."""
+    if (deepest := caller.allowed(PAGES)) is not None and page > deepest:
+        raise await sync_to_async(refusals.limit_reached)(caller.plan, PAGES)
+    words, wanted = _read(query, discounted, max_price)
+    shop_id = await sync_to_async(_shop_id)(shop) if shop and shop.strip() else None
+    per_page = min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
 
     def choose(get_index: Callable[[], indexes.Index]) -> tuple[SearchResult, shown.Page]:
-        if (deepest := caller.allowed(PAGES)) is not None and page > deepest:
-            raise refusals.limit_reached(caller.plan, PAGES)
-        words, wanted = _read(query, discounted, max_price)
-        shop_id = _shop_id(shop) if shop and shop.strip() else None
-        index, per_page = get_index(), min(caller.allowed(RESULTS) or LONGEST_PAGE, LONGEST_PAGE)
+        index = get_index()
         ranking = rank(index, words, sort, shop_id, page * per_page, wanted)
         result = _without_products(caller, query, page, per_page, ranking.found)
         _say_what_was_searched(result, ranking, wanted)
         ids = tuple(ranking.ids[(page - 1) * per_page :])
         return result, shown.Page(ids, Among(shop_id, wanted.discounted), index.edition)
 
+    # Other searches go through every hit, which in a large catalogue would hold up the event loop.
+    is_quick = page == 1 and sort == "relevance" and wanted == conditions.NO_CONDITIONS
+    result, chosen = await (_on_loop_if_cached if is_quick else _in_thread)(partial(choose, indexes.held))
     # The statement that reads the products also tells whether the worker's index was current.
-    result, chosen = await in_thread(caller, partial(choose, indexes.held))
     while (products := await shown.summaries_for(caller.user_id, chosen)) is None:
-        result, chosen = await in_thread(caller, partial(choose, indexes.current))
+        result, chosen = await _in_thread(partial(choose, indexes.current))
     result["products"] = products
     if products and "sample" in products[0]:
         result["sample"] = True
     return result
+
+
+async def _on_loop_if_cached(function: Callable[[], T]) -> T:
+    """Ranking cached words takes less time than a thread's turn. What reads or fills a cache refuses to run here."""
+    try:
+        return function()
+    except SynchronousOnlyOperation:
+        pass
+    return await _in_thread(function)
+
+
+async def _in_thread(function: Callable[[], T]) -> T:
+    return await sync_to_async(function)()
 
 
 def _without_products(caller: Customer, query: str, page: int, per_page: int, found: int) -> SearchResult:

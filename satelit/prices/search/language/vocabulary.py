@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
+from django.utils.asyncio import async_unsafe
 
 from satelit.prices.search.language.alphabets import is_cyrillic
 from satelit.prices.search.language.concepts import Concept, Concepts, Phrase
@@ -42,6 +43,7 @@ class Span(NamedTuple):
 
 
 class Vocabulary:
+    @async_unsafe
     def __init__(self, *paths: Path) -> None:
         read = Concepts(*paths)
         self.concepts, self.mistakes = read.all, read.mistakes
