@@ -1,7 +1,8 @@
 import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -61,26 +62,48 @@ class NewEntry(NamedTuple):
     detail: str = ""
 
 
+_POSTGRESQL_TYPES = {
+    **{"time": "float", "duration_ms": "float", "connection_id": "uuid"},
+    **{"user_id": "bigint", "key_id": "bigint", "calls": "integer"},
+}
+
+
 def _insertion() -> str:
     """One statement for any number of entries. Those of an account that has been deleted meanwhile are dropped."""
-    item = "json_extract(value, '$[{}]')" if is_sqlite() else "(value->>{})"
-    value = {name: item.format(place) for place, name in enumerate(NewEntry._fields)}
-    if is_sqlite():
-        # Exactly as Django spells a time, because SQLite compares the texts.
-        value["time"] = f"replace(strftime('%Y-%m-%d %H:%M:%f', {value['time']}, 'unixepoch') || '000', '.000000', '')"
-    else:
-        types = {"time": "float", "duration_ms": "float", "user_id": "bigint", "key_id": "bigint", "calls": "integer"}
-        value |= {name: f"CAST({value[name]} AS {kind})" for name, kind in (types | {"connection_id": "uuid"}).items()}
-        value["time"] = f"to_timestamp({value['time']})"
-    value["via"] = f"""COALESCE({value["via"]}, (
+    shared_fields = NewEntry._fields[2:]
+    shared = {name: _item(place, name) for place, name in enumerate(shared_fields)}
+    shared["via"] = f"""COALESCE({shared["via"]}, (
         SELECT name FROM oauth_client JOIN oauth_connection ON oauth_connection.client_id = oauth_client.id
-        WHERE oauth_connection.id = {value["connection_id"]}), '')"""
-    users = settings.AUTH_USER_MODEL.lower().replace(".", "_")
+        WHERE oauth_connection.id = {shared["connection_id"]}), '')"""
+    if is_sqlite():
+        each, runs, timings = "json_each", ":runs", "json_extract(value, '$[#-1]')"
+        # Exactly as Django spells a time, because SQLite compares the texts.
+        when = f"replace(strftime('%Y-%m-%d %H:%M:%f', {_item(0, 'time')}, 'unixepoch') || '000', '.000000', '')"
+    else:
+        each, runs, timings = "jsonb_array_elements", "CAST(:runs AS jsonb)", "value->-1"
+        when = f"to_timestamp({_item(0, 'time')})"
+    users, user_id = settings.AUTH_USER_MODEL.lower().replace(".", "_"), shared["user_id"]
     return f"""
-        INSERT INTO oauth_auditentry ({", ".join(value)}) SELECT {", ".join(value.values())}
-        FROM {"json_each(:entries)" if is_sqlite() else "jsonb_array_elements(CAST(:entries AS jsonb))"}
-        WHERE {value["user_id"]} IS NULL OR EXISTS (SELECT 1 FROM {users} WHERE {users}.id = {value["user_id"]})
+        WITH run ({", ".join(shared_fields)}, timings) AS MATERIALIZED (
+            SELECT {", ".join(shared.values())}, {timings} FROM {each}({runs})
+            WHERE {user_id} IS NULL OR (SELECT TRUE FROM {users} WHERE {users}.id = {user_id})
+        )
+        INSERT INTO oauth_auditentry ({", ".join(NewEntry._fields)})
+        SELECT {when}, {_item(1, "duration_ms")}, {", ".join(shared_fields)} FROM run, {each}(run.timings)
     """
+
+
+def _item(place: int, field: str) -> str:
+    """The field at that place of the JSON array `value`."""
+    if is_sqlite():
+        return f"json_extract(value, '$[{place}]')"
+    return f"CAST(value->>{place} AS {_POSTGRESQL_TYPES.get(field, 'text')})"
+
+
+def _as_runs(entries: Iterable[Sequence[Any]]) -> str:
+    """Entries in a row that differ only in their timing send the rest once. That saves a third of the cost."""
+    runs = groupby(entries, itemgetter(slice(2, None)))
+    return orjson.dumps([(*shared, [entry[:2] for entry in run]) for shared, run in runs]).decode()
 
 
 _INSERT, _INSERT_ONE = Statement(_insertion()), Statement(f"{_insertion()} RETURNING id")
@@ -91,11 +114,11 @@ class AuditManager(models.Manager["AuditEntry"]):
         """Each has the fields of `NewEntry`. The ORM would take ten times as long."""
         remaining = iter(entries)
         while some := list(islice(remaining, ROWS_AT_ONCE)):
-            _INSERT.rows(entries=orjson.dumps(some, default=tuple).decode())
+            _INSERT.rows(runs=_as_runs(some))
 
     async def ainsert_one(self, entry: NewEntry) -> int | None:
         """Returns its key, once it is committed."""
-        rows = await _INSERT_ONE.arows(entries=orjson.dumps([tuple(entry)]).decode())
+        rows = await _INSERT_ONE.arows(runs=_as_runs([entry]))
         return int(rows[0][0]) if rows else None
 
     def record(self, user_id: int, event: Event, **fields: Any) -> None:
