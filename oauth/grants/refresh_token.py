@@ -55,7 +55,7 @@ class RefreshGrant(grants.RefreshTokenGrant[Client, Any, Connection]):
         return refresh_token.user
 
     def create_token_response(self) -> Any:
-        """No row is locked. Of parallel refreshes one is stored, and the others are judged again after it."""
+        """No row is locked. Of parallel refreshes one is stored first, and the others are then validated again."""
         try:
             return super().create_token_response()
         except refresh_tokens.ChangedMeanwhile:

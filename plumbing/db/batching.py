@@ -120,16 +120,26 @@ class BatchedFunction:
 class BatchedStatement(BatchedFunction):
     """Each row begins with the key that it answers, and the rest of it is that key's result.
 
-    A read names its keys as `IN :keys`. A write takes `json_each(:counts)`, which says how many requests each key has.
+    A read names its keys, which are texts, as `IN :keys`. A write takes `json_each(:counts)`, which says how many
+    requests each key has.
     """
 
     def __init__(self, sql: str) -> None:
         super().__init__(self._rows_by_key, counts=":counts" in sql)
-        self._statement = Statement(sql)
+        self._for_many = Statement(sql)
+        # Without the list, PostgreSQL takes a fifth less time. A worker that is not busy sends little else.
+        one_count = "(SELECT CAST(:key AS TEXT) AS key, :count AS value) one_count"
+        self._for_one = Statement(sql.replace("IN :keys", "= :key").replace("json_each(:counts)", one_count))
 
     async def _rows_by_key(self, counts: dict[Any, int], **shared: object) -> dict[Any, Any]:
-        keys = {"counts": counts} if self._counts else {"keys": list(counts)}
-        return {row[0]: row[1:] for row in await self._statement.arows(**keys, **shared)}
+        if len(counts) == 1:
+            [(key, count)] = counts.items()
+            rows = await self._for_one.arows(key=str(key), count=count, **shared)
+        else:
+            rows = await self._for_many.arows(
+                **{"counts": counts} if self._counts else {"keys": list(counts)}, **shared
+            )
+        return {row[0]: row[1:] for row in rows}
 
 
 async def _let_gather(waiting: Batch) -> None:

@@ -219,6 +219,16 @@ def test_an_admin_searches_all_of_it_and_other_staff_cannot(mcp, mcp_of, make_us
     assert browser_of(make_user(is_staff=True)).open("/admin/oauth/auditentry/").status_code == 403
 
 
+def test_entries_that_are_stored_together_keep_their_own_fields(user, make_user):
+    other, gone = make_user().pk, 10**9
+    written = [(1, 0.5, user.pk, "a"), (1, 0.5, user.pk, "a"), (2, None, user.pk, "a"), (3, 4, other, "a")]
+    written += [(4, 1, gone, "a"), (5, 2, None, "a"), (6, 3, user.pk, '"b"'), (7.25, 5, user.pk, "a")]
+    AuditEntry.objects.insert(NewEntry(at, duration, who, "call", tool=tool) for at, duration, who, tool in written)
+
+    stored = AuditEntry.objects.filter(event="call").order_by("time").values_list("time", "duration_ms", "user", "tool")
+    assert [(at.timestamp(), *rest) for at, *rest in stored] == [each for each in written if each[2] != gone]
+
+
 def test_a_search_that_matches_in_several_ways_shows_them_all_and_the_newest_first(user, make_user, admin):
     now, other = time.time(), make_user()
     AuditEntry.objects.insert(NewEntry(now - 99 + age, 1, user.pk, "call", tool=f"t{age}") for age in range(60))

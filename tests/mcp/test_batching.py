@@ -55,13 +55,13 @@ def test_each_gets_its_own_account_and_a_disconnected_one_gets_none(serve_tools,
             assert call.data() == {"email": person.email, "language": person.language}
 
 
-def test_twenty_calls_at_once_need_two_statements(clock, new_key, together, monkeypatch):
+def test_twenty_calls_at_once_share_their_read_and_their_write(clock, new_key, together, monkeypatch):
     keys, sent, arows = [new_key() for _ in range(20)], [], Statement.arows
     for call in together(keys, "get_account"):
         call.reply()  # A key's first use is also recorded.
     monkeypatch.setattr(Statement, "arows", lambda self, **values: sent.append(self) or arows(self, **values))
     assert [call.data()["used"]["minute"] for call in together(keys, "get_account")] == [2] * 20
-    assert len(sent) == 2
+    assert len(sent) <= (2 if connection.vendor == "sqlite" else 4)  # PostgreSQL may get the first call by itself.
 
 
 @pytest.mark.parametrize("limit", ["day", "minute"])
@@ -85,12 +85,13 @@ def test_a_limit_that_ends_within_a_batch_is_exact(clock, serve_tools, make_user
 )
 def test_a_batch_is_counted_as_its_calls_would_be_one_by_one(make_user, minute_limit, day_limit, groups):
     plan, midnight = PlanSnapshot("any", "Any", 0, {"minute": minute_limit, "day": day_limit}), counters.today().start
-    batched, single = make_user(), make_user()
+    batched, single, other = make_user(), make_user(), make_user()
 
     async def compare():
         for nth, size in groups:
             minute = counters.Window(midnight + 60 * nth, midnight + 60 * (nth + 1))
-            at_once = await asyncio.gather(*(allowances.spend_call(batched.pk, plan, minute) for _ in range(size)))
+            users = [other, *[batched] * size, other]
+            _, *at_once, _ = await asyncio.gather(*(allowances.spend_call(user.pk, plan, minute) for user in users))
             one_by_one = [await allowances.spend_call(single.pk, plan, minute) for _ in range(size)]
             assert Counter(at_once) == Counter(one_by_one)
 
@@ -127,6 +128,27 @@ def test_more_keys_than_a_batch_holds_are_all_answered(clock, new_key, together,
     monkeypatch.setattr(batching, "MOST_KEYS", 2)
     calls = together([new_key() for _ in range(5)], "get_account")
     assert [call.data()["email"] for call in calls] == [f"person{number}@example.com" for number in range(1, 6)]
+
+
+def test_a_cancelled_request_strands_none_that_wait_behind_it():
+    async def cancel_the_first():
+        has_begun, may_end = asyncio.Event(), asyncio.Event()
+
+        @batching.BatchedFunction
+        async def doubled(keys):
+            has_begun.set()
+            await may_end.wait()
+            return {key: 2 * key for key in keys}
+
+        first = asyncio.create_task(doubled.result_for(0))
+        await has_begun.wait()
+        others = asyncio.gather(*map(doubled.result_for, range(1, 100)))
+        await asyncio.sleep(0)
+        first.cancel()
+        may_end.set()
+        return [*await others, await doubled.result_for(100)]
+
+    assert run_on_loop(cancel_the_first()).result(20) == list(range(2, 201, 2))
 
 
 @on_postgresql

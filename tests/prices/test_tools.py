@@ -14,7 +14,7 @@ from plumbing.db import outages
 from satelit.prices import sample
 from satelit.prices.models import Shown
 from satelit.prices.tools.search import search_prices
-from satelit_mcp import Caller, tool
+from satelit_mcp import Caller, executors, tool
 from tests.prices.conftest import days_ago
 from tests.support.pending import arriving_together
 
@@ -122,6 +122,20 @@ def test_the_time_zone_of_the_database_changes_no_result(importer, shopper, id_o
     outages.distrust_connections()
     watched = shopper.call("watch_price", id=id_of("orez"), below=5)
     assert [each["since"] for each in shopper.call("list_watches")["watches"]] == [watched["since"]]
+
+
+def test_only_a_first_page_of_cached_words_is_ranked_without_a_thread(importer, shopper, monkeypatch):
+    def threads_for(query, **arguments):
+        submitted.clear()
+        assert shopper.call("search_prices", query=query, **arguments)["found"] == 1
+        return len(submitted)
+
+    importer.prices({"Orez": 20, "Lapte": 10})
+    submitted, submit = [], executors.threads.submit
+    monkeypatch.setattr(executors.threads, "submit", lambda *step: submitted.append(step) or submit(*step))
+    assert threads_for("orez") > 0
+    assert [threads_for(query) for query in ("orez", "lapte", "lapte", "lapet", "lapet")] == [0, 1, 0, 1, 0]
+    assert [threads_for("orez", sort="price"), threads_for("orez", page=2), threads_for("orez sub 30 lei")] == [1, 1, 1]
 
 
 def test_a_plain_tool_can_search_through_async_to_sync(importer, serve_tools, shopper):
