@@ -129,7 +129,7 @@ class SlotRequest:
 
 
 def _are_free(limits: tuple[SlotLimit, ...]) -> bool:
-    """Every call asks this, some of them often, so it is a plain loop that begins with the widest limits."""
+    """A freed slot may ask this for every queue, so it is a plain loop that begins with the widest limits."""
     for owner, number in reversed(limits):  # noqa: SIM110
         if _taken.get(owner, 0) >= number:
             return False

@@ -46,12 +46,15 @@ class BatchedFunction:
             waiting.setdefault(key, []).append(future)
             return await future
         self._waiting[group] = {key: [future]}
-        # A lone request needs no task for its statement. SQLite's never yields, so there no batch would form again.
-        if self._last_size <= 1 and not is_sqlite():
+        if self._may_send_in_own_task():
             await self._send_waiting(group, shared, only_first=True)
         else:
             self._start(self._send_waiting(group, shared))
         return await future
+
+    def _may_send_in_own_task(self) -> bool:
+        """A tool's task may be cancelled, which would interrupt a connection that every request needs."""
+        return False
 
     async def _send_waiting(
         self, group: tuple[object, ...], shared: dict[str, object], only_first: bool = False
@@ -118,8 +121,9 @@ class BatchedFunction:
 
 
 class BatchedStatement(BatchedFunction):
-    """Each row begins with the key that it answers, and the rest of it is that key's result.
+    """For authenticating and admitting a request, which nothing cancels. A tool's statements need `BatchedFunction`.
 
+    Each row begins with the key that it answers, and the rest of it is that key's result.
     A read names its keys, which are texts, as `IN :keys`. A write takes `json_each(:counts)`, which says how many
     requests each key has.
     """
@@ -130,6 +134,10 @@ class BatchedStatement(BatchedFunction):
         # Without the list, PostgreSQL takes a fifth less time. A worker that is not busy sends little else.
         one_count = "(SELECT CAST(:key AS TEXT) AS key, :count AS value) one_count"
         self._for_one = Statement(sql.replace("IN :keys", "= :key").replace("json_each(:counts)", one_count))
+
+    def _may_send_in_own_task(self) -> bool:
+        """That is quicker for a lone request. On SQLite a statement never yields, so no other could ever join it."""
+        return self._last_size <= 1 and not is_sqlite()
 
     async def _rows_by_key(self, counts: dict[Any, int], **shared: object) -> dict[Any, Any]:
         if len(counts) == 1:

@@ -130,25 +130,25 @@ def test_more_keys_than_a_batch_holds_are_all_answered(clock, new_key, together,
     assert [call.data()["email"] for call in calls] == [f"person{number}@example.com" for number in range(1, 6)]
 
 
-def test_a_cancelled_request_strands_none_that_wait_behind_it():
+def test_a_cancelled_call_of_a_tool_interrupts_no_batch():
     async def cancel_the_first():
-        has_begun, may_end = asyncio.Event(), asyncio.Event()
+        has_begun, may_end, fetched = asyncio.Event(), asyncio.Event(), []
 
         @batching.BatchedFunction
         async def doubled(keys):
             has_begun.set()
             await may_end.wait()
+            fetched.extend(keys)
             return {key: 2 * key for key in keys}
 
         first = asyncio.create_task(doubled.result_for(0))
         await has_begun.wait()
         others = asyncio.gather(*map(doubled.result_for, range(1, 100)))
-        await asyncio.sleep(0)
         first.cancel()
         may_end.set()
-        return [*await others, await doubled.result_for(100)]
+        return await others, fetched
 
-    assert run_on_loop(cancel_the_first()).result(20) == list(range(2, 201, 2))
+    assert run_on_loop(cancel_the_first()).result(20) == (list(range(2, 200, 2)), list(range(100)))
 
 
 @on_postgresql

@@ -125,9 +125,9 @@ def test_the_time_zone_of_the_database_changes_no_result(importer, shopper, id_o
 
 
 def test_only_a_first_page_of_cached_words_is_ranked_without_a_thread(importer, shopper, monkeypatch):
-    def threads_for(query, **arguments):
+    def threads_for(query, found=1, **arguments):
         submitted.clear()
-        assert shopper.call("search_prices", query=query, **arguments)["found"] == 1
+        assert shopper.call("search_prices", query=query, **arguments)["found"] == found
         return len(submitted)
 
     importer.prices({"Orez": 20, "Lapte": 10})
@@ -135,6 +135,7 @@ def test_only_a_first_page_of_cached_words_is_ranked_without_a_thread(importer, 
     monkeypatch.setattr(executors.threads, "submit", lambda *step: submitted.append(step) or submit(*step))
     assert threads_for("orez") > 0
     assert [threads_for(query) for query in ("orez", "lapte", "lapte", "lapet", "lapet")] == [0, 1, 0, 1, 0]
+    assert [threads_for("zzqx", found=0) for _ in range(2)] == [1, 0]  # It is in no name, so it needs no statement.
     assert [threads_for("orez", sort="price"), threads_for("orez", page=2), threads_for("orez sub 30 lei")] == [1, 1, 1]
 
 

@@ -38,7 +38,8 @@ class _Connection(pooling.PooledConnection, psycopg.AsyncConnection[Any]):
         return connection
 
 
-_busy_since: dict[_Connection, float] = {}
+_seconds_busy: dict[_Connection, int] = {}
+"""Counted by the watch and not by a clock, so that a stall of this process is not taken for the server's."""
 _kept: list[_Connection] = []
 """Idle, and not yet returned. Going through the pool for each statement adds a twentieth to a lone call's time."""
 _waiting_for_pool: set[object] = set()
@@ -54,15 +55,15 @@ def _pool() -> AsyncConnectionPool[_Connection]:
 
 async def rows(sql: bytes, values: list[object], *, is_probe: bool = False) -> list[Any]:
     connection = await _take(is_probe)
-    _busy_since[connection] = monotonic()
+    _seconds_busy[connection] = 0
     try:
         cursor = connection.cursors.get(sql) or connection.cursors.setdefault(sql, connection.cursor())
         await cursor.execute(sql, values, prepare=True)
         return [] if cursor.rownumber is None else list(await cursor.fetchall())
     finally:
-        del _busy_since[connection]
+        del _seconds_busy[connection]
         if _waiting_for_pool or connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-            await _pool().putconn(connection)
+            await _give_back(connection)
         else:
             _kept.append(connection)
 
@@ -75,7 +76,7 @@ async def _take(is_probe: bool) -> _Connection:
             if connection.is_usable():
                 return connection
             await connection.close()
-            await _pool().putconn(connection)
+            await _give_back(connection)
 
 
 async def _take_from_pool() -> _Connection | None:
@@ -91,6 +92,11 @@ async def _take_from_pool() -> _Connection | None:
         _waiting_for_pool.remove(waiter)
 
 
+async def _give_back(connection: _Connection) -> None:
+    """The pool would lose the connection for good, if this were cancelled halfway."""
+    await asyncio.shield(_pool().putconn(connection))
+
+
 @cache
 def start_watching() -> list["asyncio.Task[None]"]:
     return [asyncio.create_task(watch(), context=Context()) for watch in (_watch_connections, _probe_server)]
@@ -99,16 +105,16 @@ def start_watching() -> list["asyncio.Task[None]"]:
 async def _watch_connections() -> None:
     while True:
         await asyncio.sleep(1)
-        for connection, since in _busy_since.items():
-            # If a reply waits on the socket, the server is fine and this process was stalled.
-            if monotonic() > since + HANGS_AFTER_SECONDS and not connection.has_input():
+        for connection in _seconds_busy:
+            _seconds_busy[connection] += 1
+            if _seconds_busy[connection] > HANGS_AFTER_SECONDS:
                 # Cancelling its task would not do: psycopg then waits for the server to confirm that.
                 connection.shut_down()
                 _declare_hang()
         # A pool ends its idle and its old connections, but only those that it holds.
         for_threads.return_last_released()
         while _kept:
-            await _pool().putconn(_kept.pop())
+            await _give_back(_kept.pop())
 
 
 async def _probe_server() -> None:

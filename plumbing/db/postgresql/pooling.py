@@ -34,10 +34,7 @@ class PooledConnection(psycopg.BaseConnection[Any]):
 
     def is_usable(self) -> bool:
         """An idle connection has input only if the server has ended it. This check needs no round trip."""
-        return self._opened_at > outages.distrusted_before and not self.has_input()
-
-    def has_input(self) -> bool:
-        return bool(self._input.poll(0))
+        return self._opened_at > outages.distrusted_before and not self._input.poll(0)
 
     def shut_down(self) -> None:
         """Shut the socket, so that whoever waits on it gets an error. Closing a connection in use could crash."""

@@ -92,7 +92,7 @@ async def search_prices(
 
 
 async def _on_loop_if_cached(function: Callable[[], T]) -> T:
-    """Ranking cached words takes less time than a thread's turn. What reads or fills a cache refuses to run here."""
+    """For cached words, a thread would double the cost. Reading the database or filling a cache raises on the loop."""
     try:
         return function()
     except SynchronousOnlyOperation:
