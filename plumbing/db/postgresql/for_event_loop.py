@@ -24,7 +24,7 @@ _SESSION_SETTINGS = """
     SET plan_cache_mode = force_generic_plan;  -- Planning it anew each time would cost more than running it.
     SET enable_seqscan = off;  -- The planner would scan a small table for each key, also once that table has grown.
     SET enable_bitmapscan = off;  -- For the few rows of a key, setting a bitmap up costs more than reading them.
-    SET enable_memoize = off;  -- So does a cache for a join.
+    SET enable_memoize = off;  -- A join's cache costs more than it saves, since the keys differ.
     SET jit = off  -- With scans turned off, a plan can seem costly enough to compile.
 """
 
