@@ -63,8 +63,12 @@ class NewEntry(NamedTuple):
 
 
 _POSTGRESQL_TYPES = {
-    **{"time": "float", "duration_ms": "float", "connection_id": "uuid"},
-    **{"user_id": "bigint", "key_id": "bigint", "calls": "integer"},
+    "time": "float",
+    "duration_ms": "float",
+    "user_id": "bigint",
+    "connection_id": "uuid",
+    "key_id": "bigint",
+    "calls": "integer",
 }
 
 

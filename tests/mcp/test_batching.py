@@ -61,7 +61,8 @@ def test_twenty_calls_at_once_share_their_read_and_their_write(clock, new_key, t
         call.reply()  # A key's first use is also recorded.
     monkeypatch.setattr(Statement, "arows", lambda self, **values: sent.append(self) or arows(self, **values))
     assert [call.data()["used"]["minute"] for call in together(keys, "get_account")] == [2] * 20
-    assert len(sent) <= (2 if connection.vendor == "sqlite" else 4)  # PostgreSQL may get the first call by itself.
+    # PostgreSQL may get the first call's read or write by itself.
+    assert len(sent) in ([2] if connection.vendor == "sqlite" else [2, 3, 4])
 
 
 @pytest.mark.parametrize("limit", ["day", "minute"])

@@ -59,7 +59,7 @@ async def rows(sql: bytes, values: list[object], *, is_probe: bool = False) -> l
     try:
         cursor = connection.cursors.get(sql) or connection.cursors.setdefault(sql, connection.cursor())
         await cursor.execute(sql, values, prepare=True)
-        return [] if cursor.rownumber is None else list(await cursor.fetchall())
+        return [] if cursor.rownumber is None else await cursor.fetchall()
     finally:
         del _seconds_busy[connection]
         if _waiting_for_pool or connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:

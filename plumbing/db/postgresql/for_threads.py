@@ -94,7 +94,7 @@ def rows(connection: psycopg.Connection[Any], sql: bytes, values: list[object]) 
     cursor.execute(sql, values, prepare=True)
     if cursor.rowcount <= _FEW_ROWS and len(cursors) < _MOST_CURSORS:
         cursors[sql] = cursor
-    return [] if cursor.rownumber is None else list(cursor.fetchall())
+    return [] if cursor.rownumber is None else cursor.fetchall()
 
 
 def canceller_of(connection: _Connection) -> Callable[[], None]:

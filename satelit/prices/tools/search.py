@@ -81,10 +81,11 @@ async def search_prices(
 
     # Other searches go through every hit, which in a large catalogue would hold up the event loop.
     is_quick = page == 1 and sort == "relevance" and wanted == conditions.NO_CONDITIONS
-    result, chosen = await (_on_loop_if_cached if is_quick else _in_thread)(partial(choose, indexes.held))
+    from_held = partial(choose, indexes.held)
+    result, chosen = await (_on_loop_if_cached(from_held) if is_quick else sync_to_async(from_held)())
     # The statement that reads the products also tells whether the worker's index was current.
     while (products := await shown.summaries_for(caller.user_id, chosen)) is None:
-        result, chosen = await _in_thread(partial(choose, indexes.current))
+        result, chosen = await sync_to_async(choose)(indexes.current)
     result["products"] = products
     if products and "sample" in products[0]:
         result["sample"] = True
@@ -97,10 +98,6 @@ async def _on_loop_if_cached(function: Callable[[], T]) -> T:
         return function()
     except SynchronousOnlyOperation:
         pass
-    return await _in_thread(function)
-
-
-async def _in_thread(function: Callable[[], T]) -> T:
     return await sync_to_async(function)()
 
 
